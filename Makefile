@@ -1,0 +1,32 @@
+# A short front for Meson. BUILD names the build directory, PREFIX the installation's root.
+BUILD ?= build
+PREFIX ?= /usr/local
+SETUP ?=
+
+.PHONY: all events run test lint install clean
+
+all:
+	@tools/install-packages build
+	@test -f $(BUILD)/build.ninja || meson setup --prefix=$(PREFIX) $(SETUP) $(BUILD)
+	@ninja -C $(BUILD)
+
+events: all
+	@tools/build-catalog $(BUILD)
+
+run: events
+	$(BUILD)/pmuscope stat -- ls -R lib >/dev/null
+
+test: events
+	@tools/install-packages test
+	@tools/run-tests $(BUILD)
+
+lint: all
+	@tools/install-packages test lint
+	@BUILD=$(BUILD) tools/lint
+
+install: events
+	meson configure --prefix=$(PREFIX) $(BUILD)
+	meson install -C $(BUILD)
+
+clean:
+	rm -rf $(BUILD)

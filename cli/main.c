@@ -1,0 +1,6 @@
+#include "command.h"
+
+int main(int argc, char **argv)
+{
+	return cli_main(argc, argv, kernel_linux());
+}

@@ -1,0 +1,15 @@
+command_sources = files(
+  'dispatch.c',
+  'help.c',
+  'options.c',
+  'output.c',
+  'workspace.c',
+)
+
+# A library of its own, so that tests can put fake hardware under the whole command.
+commands_library = static_library('pmuscope-commands', command_sources, dependencies: modules)
+commands = declare_dependency(
+  link_with: commands_library,
+  include_directories: include_directories('.'),
+  dependencies: modules,
+)

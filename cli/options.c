@@ -1,0 +1,118 @@
+#include "options.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "event/nearest.h"
+#include "help.h"
+#include "output.h"
+
+enum {
+	OPTION_LIMIT = 128,
+	LONG_HELP = 255,
+	FIRST_LONG = 256, /* getopt returns this plus the option's place in its table */
+};
+
+struct getopt_tables {
+	char letters[3 * OPTION_LIMIT + 4];
+	struct option names[OPTION_LIMIT + 2];
+};
+
+static void fill_tables(const struct command *command, struct getopt_tables *tables)
+{
+	char *letter = stpcpy(tables->letters, command->runs_program ? "+:h" : ":h");
+	struct option *name = tables->names;
+	*name++ = (struct option){ "help", no_argument, NULL, LONG_HELP };
+	for (int i = 0; i < OPTION_LIMIT && command->options[i].id; i++) {
+		const struct option_spec *option = &command->options[i];
+		bool optional = option->value && option->value[0] == '[';
+		int argument = optional ? optional_argument : option->value != NULL;
+		if (option->letter) {
+			*letter++ = option->letter;
+			letter = stpcpy(letter, optional ? "::" : option->value ? ":" : "");
+		}
+		if (option->name)
+			*name++ = (struct option){ option->name, argument, NULL, FIRST_LONG + i };
+	}
+	*name = (struct option){ 0 };
+}
+
+static const struct option_spec *option_for(const struct command *command, int found)
+{
+	if (found >= FIRST_LONG)
+		return &command->options[found - FIRST_LONG];
+	for (const struct option_spec *option = command->options; option->id; option++) {
+		if (found && option->letter == found)
+			return option;
+	}
+	return NULL;
+}
+
+static struct pmuscope_error *unknown_option(const struct command *command, const char *word)
+{
+	if (optopt >= LONG_HELP)
+		return usage_error("option '%s' takes no value", word);
+	if (optopt)
+		return usage_error("unknown option '-%c'; see 'pmuscope %s --help'", optopt,
+				   command->name);
+
+	AUTO_FREE char *typed =
+		strndup(word + strspn(word, "-"), strcspn(word + strspn(word, "-"), "="));
+	TRY_ALLOC(typed);
+	struct nearest_names nearest = { .typed = typed };
+	AUTO_TEXT completions = { 0 };
+	for (const struct option_spec *option = command->options; option->id; option++) {
+		if (option->name && starts_with(option->name, typed))
+			text_printf(&completions, " %s%s", command->single_dash ? "-" : "--",
+				    option->name);
+		if (option->name && option->help)
+			nearest_names_offer(&nearest, option->name);
+	}
+	if (completions.length)
+		return usage_error("option '%s' is ambiguous:%s", word, text_string(&completions));
+	if (nearest.n)
+		return usage_error("unknown option '%s'; did you mean '%s%s'?", word,
+				   command->single_dash ? "-" : "--", nearest.names[0]);
+	return usage_error("unknown option '%s'; see 'pmuscope %s --help'", word, command->name);
+}
+
+struct pmuscope_error *options_parse(const struct cli *cli, int argc, char **argv,
+				     option_handler *handle, void *self, struct operands *ret)
+{
+	const struct command *command = cli->command;
+	struct getopt_tables tables;
+	fill_tables(command, &tables);
+	optind = 0;
+	for (;;) {
+		int found = (command->single_dash ? getopt_long_only : getopt_long)(
+			argc, argv, tables.letters, tables.names, NULL);
+		if (found == -1)
+			break;
+		if (found == 'h' || found == LONG_HELP) {
+			help_print_command(stdout, command);
+			TRY(output_flush(stdout, "standard output"));
+			exit(EXIT_SUCCESS);
+		}
+		if (found == ':')
+			return usage_error("option '%s' needs a value", argv[optind - 1]);
+		const struct option_spec *option = option_for(command, found);
+		if (!option)
+			return unknown_option(command, argv[optind - 1]);
+		TRY(handle(self, option, option->value ? optarg : NULL));
+	}
+	*ret = (struct operands){ .words = argv + optind, .n = argc - optind };
+	return NULL;
+}
+
+struct pmuscope_error *option_number(const struct option_spec *option, const char *value,
+				     uint64_t least, uint64_t most, uint64_t *ret)
+{
+	if (parse_unsigned(value, 0, ret) && *ret >= least && *ret <= most)
+		return NULL;
+	char letter[] = { option->letter, '\0' };
+	return usage_error("%s%s needs a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+			   option->letter ? "-" : "--", option->letter ? letter : option->name,
+			   least, most, value);
+}

@@ -1,0 +1,89 @@
+#include "workspace.h"
+
+void workspace_release(struct workspace *workspace)
+{
+	event_list_release(&workspace->events);
+	catalog_destroy(workspace->catalog);
+	machine_destroy(workspace->machine);
+	arena_release(&workspace->arena);
+}
+
+struct pmuscope_error *word_list_add(struct arena *arena, struct word_list *list, const char *word)
+{
+	const char **added = ARENA_PUSH(arena, list->words, list->n);
+	TRY_ALLOC(added);
+	*added = word;
+	return NULL;
+}
+
+static struct pmuscope_error *choose_format(struct workspace *workspace, const char *name)
+{
+	static const char *const names[] = {
+		[OUTPUT_TEXT] = "text",
+		[OUTPUT_JSON] = "json",
+		[OUTPUT_CSV] = "csv",
+	};
+	for (enum output_format format = 0; format < ARRAY_LENGTH(names); format++) {
+		if (equal_ignoring_case(name, names[format])) {
+			workspace->format = format;
+			return NULL;
+		}
+	}
+	return usage_error("--format is text, json or csv, not '%s'", name);
+}
+
+struct pmuscope_error *workspace_option(void *self, const struct option_spec *option,
+					const char *value)
+{
+	struct workspace *workspace = self;
+	switch (option->id) {
+	case OPTION_SYSROOT:
+		workspace->sysroot = value;
+		return NULL;
+	case OPTION_MODEL:
+		workspace->model = value;
+		return NULL;
+	case OPTION_CATALOG:
+		return word_list_add(&workspace->arena, &workspace->catalogs, value);
+	case OPTION_EVENTS:
+		return word_list_add(&workspace->arena, &workspace->event_spellings, value);
+	case OPTION_METRICS:
+		return word_list_add(&workspace->arena, &workspace->metric_spellings, value);
+	case OPTION_EVENT_FILE:
+		return word_list_add(&workspace->arena, &workspace->event_files, value);
+	case OPTION_BACKEND:
+		workspace->use_msr = equal_ignoring_case(value, "msr");
+		if (!workspace->use_msr && !equal_ignoring_case(value, "perf"))
+			return usage_error("--backend is perf or msr, not '%s'", value);
+		return NULL;
+	default:
+		return choose_format(workspace, value);
+	}
+}
+
+struct pmuscope_error *workspace_open(struct workspace *workspace, const struct cli *cli)
+{
+	struct machine_options machine_options = {
+		.sysroot = workspace->sysroot,
+		.model = workspace->model,
+		.kernel = cli->kernel,
+	};
+	TRY(machine_create(&machine_options, &workspace->machine));
+	struct catalog_options catalog_options = {
+		.paths = workspace->catalogs.words,
+		.n_paths = workspace->catalogs.n,
+		.event_files = workspace->event_files.words,
+		.n_event_files = workspace->event_files.n,
+		.reporter = &terminal_reporter,
+	};
+	TRY(catalog_create(workspace->machine, &catalog_options, &workspace->catalog));
+	workspace->events.catalog = workspace->catalog;
+	return NULL;
+}
+
+struct pmuscope_error *workspace_add_events(struct workspace *workspace)
+{
+	for (size_t i = 0; i < workspace->event_spellings.n; i++)
+		TRY(event_list_parse(&workspace->events, workspace->event_spellings.words[i]));
+	return event_list_add_file_events(&workspace->events);
+}

@@ -1,0 +1,77 @@
+/* The options that subcommands share, and the machine, catalogue and events that they select. */
+#pragma once
+
+#include "event/event.h"
+#include "options.h"
+#include "output.h"
+
+enum {
+	OPTION_SHARED = 1000,
+	OPTION_SYSROOT = OPTION_SHARED,
+	OPTION_MODEL,
+	OPTION_CATALOG,
+	OPTION_EVENTS,
+	OPTION_METRICS,
+	OPTION_EVENT_FILE,
+	OPTION_BACKEND,
+	OPTION_FORMAT,
+};
+
+/* Rows for a command's table of options. */
+/* clang-format off */
+#define MACHINE_OPTIONS \
+	{ OPTION_SYSROOT, 0, "sysroot", "DIR", "Read sys/, proc/ and dev/cpu/ under DIR" }, \
+	{ OPTION_MODEL, 0, "model", "ID", \
+	  "Describe another CPU, such as GenuineIntel-6-8F-8 or sapphirerapids" }, \
+	{ OPTION_CATALOG, 0, "catalog", "PATH", \
+	  "Use this file or tree in place of the installed catalogue. Repeatable, earlier wins; " \
+	  "'default' names the installed one" }
+#define EVENTS_OPTION \
+	{ OPTION_EVENTS, 'e', "event", "LIST", "Events, separated by commas. Repeatable" }
+#define METRICS_OPTION \
+	{ OPTION_METRICS, 'M', "metrics", "LIST", "Metrics, metric groups or NAME=FORMULA" }
+#define EVENT_FILE_OPTION \
+	{ OPTION_EVENT_FILE, 0, "event-file", "FILE", "Every event that FILE defines" }
+#define BACKEND_OPTION \
+	{ OPTION_BACKEND, 0, "backend", "perf|msr", \
+	  "Count through the kernel (the default) or program the registers directly" }
+#define FORMAT_OPTION \
+	{ OPTION_FORMAT, 0, "format", "text|json|csv", "The form of the output" }
+/* clang-format on */
+
+/* The values of a repeatable option. */
+struct word_list {
+	const char **words;
+	size_t n;
+};
+
+/* Start one as `AUTO_WORKSPACE workspace = { 0 };`. */
+struct workspace {
+	struct arena arena;
+
+	const char *sysroot;
+	const char *model;
+	struct word_list catalogs, event_spellings, metric_spellings, event_files;
+	bool use_msr;
+	enum output_format format;
+
+	/* Set by workspace_open(). */
+	struct machine *machine;
+	struct catalog *catalog;
+	struct event_list events;
+};
+
+void workspace_release(struct workspace *workspace);
+#define AUTO_WORKSPACE CLEANUP(workspace_release) struct workspace
+
+/* An option_handler, with a workspace as SELF, for the ids from OPTION_SHARED on. */
+struct pmuscope_error *workspace_option(void *self, const struct option_spec *option,
+					const char *value);
+
+struct pmuscope_error *word_list_add(struct arena *arena, struct word_list *list, const char *word);
+
+/* Creates the machine and the catalogue, and an empty list of events. */
+struct pmuscope_error *workspace_open(struct workspace *workspace, const struct cli *cli);
+
+/* Adds the events of every -e, then those of every --event-file. */
+struct pmuscope_error *workspace_add_events(struct workspace *workspace);

@@ -1,0 +1,132 @@
+#include "base/arena.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+enum {
+	ALIGNMENT = 8,
+	FIRST_BLOCK_SIZE = 2048,
+	LARGEST_BLOCK_SIZE = 256 * 1024,
+	FIRST_PUSH_CAPACITY = 4,
+};
+
+struct arena_block {
+	struct arena_block *older;
+	size_t size;
+	size_t used;
+	_Alignas(ALIGNMENT) char bytes[];
+};
+
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define SEPARATE_ALLOCATIONS
+#endif
+#elif defined(__SANITIZE_ADDRESS__)
+#define SEPARATE_ALLOCATIONS
+#endif
+
+static size_t next_block_size(UNUSED const struct arena_block *newest)
+{
+#ifdef SEPARATE_ALLOCATIONS
+	return 0; /* AddressSanitizer sees an overrun only between separate allocations */
+#else
+	if (!newest)
+		return FIRST_BLOCK_SIZE;
+	return newest->size < LARGEST_BLOCK_SIZE / 2 ? 2 * newest->size : LARGEST_BLOCK_SIZE;
+#endif
+}
+
+static void *allocate(struct arena *arena, size_t size)
+{
+	if (size > SIZE_MAX / 2)
+		return NULL;
+	size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+	struct arena_block *block = arena->newest;
+	if (!block || size > block->size - block->used) {
+		size_t block_size = next_block_size(block);
+		if (block_size < size)
+			block_size = size;
+		block = malloc(sizeof(*block) + block_size);
+		if (!block)
+			return NULL;
+		*block = (struct arena_block){ .older = arena->newest, .size = block_size };
+		arena->newest = block;
+	}
+	block->used += size;
+	return block->bytes + block->used - size;
+}
+
+void arena_release(struct arena *arena)
+{
+	while (arena->newest) {
+		struct arena_block *older = arena->newest->older;
+		free(arena->newest);
+		arena->newest = older;
+	}
+}
+
+void arena_reset(struct arena *arena)
+{
+	if (!arena->newest)
+		return;
+	struct arena older = { TAKE(arena->newest->older) };
+	arena_release(&older);
+	arena->newest->used = 0;
+}
+
+void *arena_array(struct arena *arena, size_t count, size_t item_size)
+{
+	size_t size;
+	if (__builtin_mul_overflow(count, item_size, &size))
+		return NULL;
+	void *items = allocate(arena, size);
+	return items ? memset(items, 0, size) : NULL;
+}
+
+char *arena_strndup(struct arena *arena, const char *bytes, size_t length)
+{
+	char *copy = allocate(arena, length + 1);
+	if (!copy)
+		return NULL;
+	copy[length] = '\0';
+	return memcpy(copy, bytes, length);
+}
+
+char *arena_strdup(struct arena *arena, const char *string)
+{
+	return arena_strndup(arena, string, strlen(string));
+}
+
+char *arena_copy_text(struct arena *arena, const struct text *text)
+{
+	return text->failed ? NULL : arena_strndup(arena, text_string(text), text->length);
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	AUTO_TEXT text = { 0 };
+	TEXT_ADD_VARIADIC(&text, format);
+	return arena_copy_text(arena, &text);
+}
+
+void *arena_push(struct arena *arena, void *items_pointer, size_t *count, size_t item_size)
+{
+	char *items;
+	memcpy(&items, items_pointer, sizeof(items));
+	size_t held = *count;
+	if (held == 0 || (held >= FIRST_PUSH_CAPACITY && (held & (held - 1)) == 0)) {
+		size_t size;
+		if (__builtin_mul_overflow(held ? 2 * held : FIRST_PUSH_CAPACITY, item_size, &size))
+			return NULL;
+		char *larger = allocate(arena, size);
+		if (!larger)
+			return NULL;
+		if (held)
+			memcpy(larger, items, held * item_size);
+		items = larger;
+		memcpy(items_pointer, &items, sizeof(items));
+	}
+	*count = held + 1;
+	return memset(items + held * item_size, 0, item_size);
+}

@@ -1,0 +1,158 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static struct pmuscope_error *too_large(const char *path, size_t limit)
+{
+	bool whole = limit % MEBIBYTES(1) == 0;
+	return error_in_file(path, 0, "larger than the limit of %zu %s for this kind of file",
+			     whole ? limit / MEBIBYTES(1) : limit, whole ? "MiB" : "bytes");
+}
+
+struct pmuscope_error *file_read_bytes(const char *path, size_t limit, struct text *content)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return error_from_errno(errno, "cannot read %s", path);
+	if (S_ISREG(status.st_mode) && (uint64_t)status.st_size > limit)
+		return too_large(path, limit);
+	text_clear(content);
+	for (;;) {
+		char chunk[16384];
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)));
+		if (got < 0)
+			return error_from_errno(errno, "cannot read %s", path);
+		text_add_bytes(content, chunk, (size_t)got);
+		TRY_ALLOC(!content->failed);
+		if (content->length > limit)
+			return too_large(path, limit);
+		if (got == 0)
+			return NULL;
+	}
+}
+
+static struct pmuscope_error *convert_utf16(const char *path, struct text *content)
+{
+	size_t room = 2 * content->length, left = content->length;
+	AUTO_FREE char *converted = malloc(room);
+	TRY_ALLOC(converted);
+	char *in = content->data, *out = converted;
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	if (converter != (iconv_t)-1) {
+		iconv(converter, &in, &left, &out, &room);
+		iconv_close(converter);
+	}
+	if (left)
+		return error_in_file(path, 0, "cannot be read as UTF-16; save it as UTF-8");
+	text_clear(content);
+	text_add_bytes(content, converted, (size_t)(out - converted));
+	return NULL;
+}
+
+struct pmuscope_error *text_normalise(const char *path, struct text *content)
+{
+	text_add(content, "");
+	TRY_ALLOC(!content->failed);
+	if (starts_with(content->data, "\xff\xfe") || starts_with(content->data, "\xfe\xff"))
+		TRY(convert_utf16(path, content));
+	TRY_ALLOC(!content->failed);
+	if (memchr(content->data, '\0', content->length))
+		return error_in_file(path, 0,
+				     "not a text file (it has a NUL byte); save it as UTF-8");
+
+	const char *in = content->data + (starts_with(content->data, "\xef\xbb\xbf") ? 3 : 0);
+	if (in == content->data && !strchr(in, '\r'))
+		return NULL;
+	char *out = content->data;
+	for (; *in; in++) {
+		if (*in != '\r')
+			*out++ = *in;
+		else if (in[1] != '\n')
+			*out++ = '\n';
+	}
+	*out = '\0';
+	content->length = (size_t)(out - content->data);
+	return NULL;
+}
+
+struct pmuscope_error *file_read_text(const char *path, size_t limit, struct text *content)
+{
+	TRY(file_read_bytes(path, limit, content));
+	return text_normalise(path, content);
+}
+
+static bool write_all(int fd, const char *bytes, size_t length)
+{
+	while (length) {
+		ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes, length));
+		if (written < 0)
+			return false;
+		bytes += written;
+		length -= (size_t)written;
+	}
+	return true;
+}
+
+/* Not mkstemp(), whose mode 0600 ignores the umask: other users read some of these files. */
+static int create_beside(const char *path, struct text *temporary)
+{
+	for (unsigned attempt = 0;; attempt++) {
+		text_clear(temporary);
+		text_printf(temporary, "%s.%ld-%u.tmp", path, (long)getpid(), attempt);
+		if (temporary->failed) {
+			errno = ENOMEM;
+			return -1;
+		}
+		int fd = open(temporary->data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+		if (fd >= 0 || errno != EEXIST)
+			return fd;
+	}
+}
+
+struct pmuscope_error *file_replace(const char *path, const void *bytes, size_t length)
+{
+	struct stat old;
+	bool exists = stat(path, &old) == 0;
+	if (exists && !S_ISREG(old.st_mode)) {
+		AUTO_CLOSE int stream = open(path, O_WRONLY | O_CLOEXEC);
+		if (stream < 0 || !write_all(stream, bytes, length))
+			return error_from_errno(errno, "cannot write %s", path);
+		return NULL;
+	}
+
+	AUTO_FREE char *behind_links = exists ? realpath(path, NULL) : NULL;
+	if (exists && !behind_links)
+		return error_from_errno(errno, "cannot write %s", path);
+	const char *target = exists ? behind_links : path;
+	AUTO_TEXT temporary = { 0 };
+	AUTO_CLOSE int fd = create_beside(target, &temporary);
+	if (fd < 0)
+		return error_from_errno(errno, "cannot write %s", path);
+	if ((!exists || fchmod(fd, old.st_mode & 0777) == 0) && write_all(fd, bytes, length) &&
+	    fsync(fd) == 0 && rename(temporary.data, target) == 0)
+		return NULL;
+	int cause = errno;
+	unlink(temporary.data);
+	return error_from_errno(cause, "cannot write %s", path);
+}
+
+struct pmuscope_error *make_directories(const char *path)
+{
+	AUTO_FREE char *partial = strdup(path);
+	TRY_ALLOC(partial);
+	for (char *end = partial; *end;) {
+		end = strchrnul(end + 1, '/');
+		char separator = *end;
+		*end = '\0';
+		if (mkdir(partial, 0777) < 0 && errno != EEXIST)
+			return error_from_errno(errno, "cannot create %s", partial);
+		*end = separator;
+	}
+	return NULL;
+}

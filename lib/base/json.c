@@ -1,0 +1,87 @@
+#include "base/json.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+json_t *json_text(const char *string)
+{
+	if (!string)
+		return json_null();
+	json_t *value = json_string(string);
+	if (value)
+		return value;
+
+	/* jansson is the judge of each character, so that no second UTF-8 decoder is needed. */
+	AUTO_TEXT repaired = { 0 };
+	while (*string) {
+		unsigned char lead = (unsigned char)*string;
+		size_t length = strnlen(string, lead >= 0xf0   ? 4
+						: lead >= 0xe0 ? 3
+							       : 1 + (lead >= 0xc0));
+		AUTO_JSON character = json_stringn(string, length);
+		text_add_bytes(&repaired, character ? string : "\xef\xbf\xbd",
+			       character ? length : 3);
+		string += character ? length : 1;
+	}
+	return repaired.failed ? NULL : json_string(text_string(&repaired));
+}
+
+json_t *json_hex(uint64_t value)
+{
+	char digits[sizeof("0x") + 16];
+	snprintf(digits, sizeof(digits), "0x%" PRIx64, value);
+	return json_string(digits);
+}
+
+json_t *json_count(uint64_t value)
+{
+	return value <= INT64_MAX ? json_integer((json_int_t)value) : json_real((double)value);
+}
+
+json_t *json_number_or_null(double value)
+{
+	return isfinite(value) ? json_real(value) : json_null();
+}
+
+/* jansson recurses to 2,048 levels, which is too deep for a thread with a small stack. */
+static struct pmuscope_error *check_depth(const char *path, const char *content, size_t length)
+{
+	unsigned line = 1;
+	int depth = 0;
+	bool in_string = false;
+	for (size_t i = 0; i < length; i++) {
+		char character = content[i];
+		line += character == '\n';
+		if (in_string && character == '\\')
+			i++;
+		else if (character == '"')
+			in_string = !in_string;
+		else if (!in_string && (character == ']' || character == '}'))
+			depth--;
+		else if (!in_string && (character == '[' || character == '{') &&
+			 ++depth > JSON_DEPTH_LIMIT)
+			return error_in_file(path, line,
+					     "nested deeper than the limit of %d levels",
+					     JSON_DEPTH_LIMIT);
+	}
+	return NULL;
+}
+
+struct pmuscope_error *json_parse_text(const char *path, const char *content, size_t length,
+				       json_t **ret)
+{
+	TRY(check_depth(path, content, length));
+	json_error_t problem;
+	*ret = json_loadb(content, length, JSON_REJECT_DUPLICATES, &problem);
+	if (*ret)
+		return NULL;
+	/* Some of jansson's allocation failures leave no message at all. */
+	if (!problem.text[0] || json_error_code(&problem) == json_error_out_of_memory)
+		return error_no_memory();
+	return error_in_file(path, problem.line > 0 ? (unsigned)problem.line : 0,
+			     "not valid JSON: %s", problem.text);
+}

@@ -1,0 +1,10 @@
+library_sources += files(
+  'arena.c',
+  'error.c',
+  'file.c',
+  'json.c',
+  'kernel.c',
+  'number.c',
+  'reporter.c',
+  'text.c',
+)

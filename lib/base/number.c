@@ -1,0 +1,57 @@
+#include "base/number.h"
+
+#include <locale.h>
+
+#include "base/text.h"
+
+static unsigned digit_value(char character)
+{
+	char letter = ascii_lower(character);
+	if (letter >= '0' && letter <= '9')
+		return letter - '0';
+	return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : 16;
+}
+
+/* strtoull() would accept a sign, blanks and octal, all of which hide typing errors here. */
+const char *scan_unsigned(const char *string, unsigned base, uint64_t *ret)
+{
+	if ((base == 0 || base == 16) && string[0] == '0' && ascii_lower(string[1]) == 'x') {
+		string += 2;
+		base = 16;
+	} else if (base == 0) {
+		base = 10;
+	}
+	if (digit_value(*string) >= base)
+		return NULL;
+	uint64_t value = 0;
+	for (; digit_value(*string) < base; string++) {
+		if (__builtin_mul_overflow(value, base, &value) ||
+		    __builtin_add_overflow(value, digit_value(*string), &value))
+			return NULL;
+	}
+	*ret = value;
+	return string;
+}
+
+bool parse_unsigned(const char *string, unsigned base, uint64_t *ret)
+{
+	const char *end = scan_unsigned(string, base, ret);
+	return end && !*end;
+}
+
+const char *scan_double(const char *string, double *ret)
+{
+	locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+	if (!plain)
+		return NULL;
+	char *end;
+	*ret = strtod_l(string, &end, plain);
+	freelocale(plain);
+	return end == string ? NULL : end;
+}
+
+bool parse_double(const char *string, double *ret)
+{
+	const char *end = scan_double(string, ret);
+	return end && !*end;
+}

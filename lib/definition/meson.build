@@ -1,0 +1,4 @@
+library_sources += files(
+  'definition.c',
+  'term.c',
+)

@@ -1,0 +1,3 @@
+# Fake hardware, and builds of the whole command on top of it.
+fake_sources = files(
+)

@@ -1,0 +1,5 @@
+cmocka = dependency('cmocka')
+test_includes = include_directories('.')
+
+subdir('fake')
+subdir('unit')

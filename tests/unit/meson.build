@@ -1,0 +1,18 @@
+# One cmocka program for each NAME, from test_NAME.c.
+unit_tests = [
+  'base',
+]
+
+support_library = static_library('test-support', 'support.c', fake_sources,
+  include_directories: test_includes,
+  dependencies: [modules, cmocka],
+)
+
+foreach name : unit_tests
+  program = executable('test_' + name, 'test_' + name + '.c',
+    include_directories: test_includes,
+    link_with: support_library,
+    dependencies: [modules, cmocka],
+  )
+  test(name, program, workdir: meson.project_source_root(), timeout: 300)
+endforeach
