@@ -80,6 +80,9 @@ struct pmuscope_error *machine_find_pmu(struct machine *machine, const char *nam
 struct pmuscope_error *machine_describe_pmu(struct machine *machine, const char *name,
 					    const struct pmu **ret);
 
+/* True if CPUs of this model have a kind of PMU called NAME, whether or not the kernel shows it. */
+bool machine_model_has_pmu(struct machine *machine, const char *name);
+
 /* From CPUID where that shows a PMU, else from the design, with SMT taken into account. */
 struct core_counters machine_core_counters(struct machine *machine, const struct pmu *pmu);
 

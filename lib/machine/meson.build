@@ -1,2 +1,15 @@
 library_sources += files(
+  'counters.c',
+  'cpu_list.c',
+  'cpuid.c',
+  'cpuinfo.c',
+  'layouts.c',
+  'machine.c',
+  'models.c',
+  'pmu_aliases.c',
+  'pmu_formats.c',
+  'pmus.c',
+  'root.c',
+  'save.c',
+  'topology.c',
 )

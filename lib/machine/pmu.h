@@ -48,6 +48,7 @@ struct pmu {
 	/* In numeric order. None if the kernel lacks the PMU: it is then only a description. */
 	struct pmu_box *boxes;
 	size_t n_boxes;
+	enum cpu_vendor vendor; /* for PMU_CORE */
 };
 
 /* The counters of a core PMU, as one hardware thread sees them. Bit N stands for counter N. */
@@ -59,6 +60,13 @@ struct core_counters {
 	unsigned version; /* Intel's architectural version; 2 for AMD's PerfMonV2 */
 	bool from_cpuid; /* false: from the table of models */
 };
+
+enum {
+	PMU_NAME_SIZE = 64
+};
+
+/* The kind that a box belongs to: "uncore_cha" for "uncore_cha_10". */
+void pmu_kind_of_box(const char *box_name, char kind[PMU_NAME_SIZE]);
 
 /* These read sysfs on first use, or the built-in description if there is no box. */
 struct pmuscope_error *pmu_formats(const struct pmu *pmu, const struct pmu_format **ret,

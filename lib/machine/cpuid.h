@@ -1,0 +1,10 @@
+/* What the CPU that runs this code says of itself. On other architectures: nothing. */
+#pragma once
+
+#include "machine/pmu.h"
+
+bool cpuid_identity(struct cpu_identity *ret);
+bool cpuid_hypervisor(void);
+
+/* Leaves COUNTERS alone if CPUID shows no PMU. */
+void cpuid_core_counters(enum cpu_vendor vendor, struct core_counters *counters);

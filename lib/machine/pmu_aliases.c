@@ -1,0 +1,119 @@
+/* The events that the kernel itself names for a PMU. */
+#include <string.h>
+
+#include "base/number.h"
+#include "machine/layouts.h"
+#include "machine/state.h"
+
+static struct pmuscope_error *add_alias(struct pmu_state *state, struct pmu_alias alias)
+{
+	struct pmu_alias *added =
+		ARENA_PUSH(&state->machine->arena, state->aliases, state->n_aliases);
+	TRY_ALLOC(added);
+	*added = alias;
+	return NULL;
+}
+
+static struct pmuscope_error *describe_aliases(struct pmu_state *state)
+{
+	bool core = state->pmu.role == PMU_CORE;
+	enum core_design design =
+		core ? state->pmu.design : machine_identity(state->machine)->design;
+	for (size_t i = 0; i < n_layout_aliases; i++) {
+		const struct layout_alias *row = &layout_aliases[i];
+		if (!(row->designs & BIT(design)) ||
+		    strcmp(row->pmu, core ? "" : state->pmu.name) != 0)
+			continue;
+		struct pmu_alias alias = { .name = row->name, .terms = row->terms };
+		if (strcmp(row->pmu, "power") == 0) {
+			alias.scale = 0x1p-32;
+			alias.unit = "Joules";
+		}
+		TRY(add_alias(state, alias));
+	}
+	return NULL;
+}
+
+static bool describes_another(const char *file)
+{
+	return ends_with(file, ".scale") || ends_with(file, ".unit") ||
+	       ends_with(file, ".per-pkg") || ends_with(file, ".snapshot");
+}
+
+static struct pmuscope_error *list_aliases(struct pmu_state *state)
+{
+	if (state->aliases_listed)
+		return NULL;
+	state->n_aliases = 0;
+	struct name_list files = { 0 };
+	if (state->pmu.n_boxes)
+		TRY(machine_list_directory(state->machine, &files, PMU_DIRECTORY "/%s/events",
+					   state->pmu.boxes[0].name));
+	else
+		TRY(describe_aliases(state));
+	for (size_t i = 0; i < files.n; i++) {
+		if (!describes_another(files.names[i]))
+			TRY(add_alias(state, (struct pmu_alias){ .name = files.names[i] }));
+	}
+	state->aliases_listed = true;
+	return NULL;
+}
+
+/* *RET is NULL if there is no such file. */
+static struct pmuscope_error *read_part(const struct pmu_state *state, const char *name,
+					const char *suffix, const char **ret)
+{
+	AUTO_TEXT content = { 0 };
+	bool found;
+	*ret = NULL;
+	TRY(machine_read_file(state->machine, &content, &found, PMU_DIRECTORY "/%s/events/%s%s",
+			      state->pmu.boxes[0].name, name, suffix));
+	TRY_ALLOC(!found || (*ret = arena_copy_text(&state->machine->arena, &content)));
+	return NULL;
+}
+
+static struct pmuscope_error *read_alias(const struct pmu_state *state, struct pmu_alias *alias)
+{
+	if (alias->terms)
+		return NULL;
+	const char *scale, *per_package, *snapshot, *terms;
+	TRY(read_part(state, alias->name, ".scale", &scale));
+	TRY(read_part(state, alias->name, ".unit", &alias->unit));
+	TRY(read_part(state, alias->name, ".per-pkg", &per_package));
+	TRY(read_part(state, alias->name, ".snapshot", &snapshot));
+	TRY(read_part(state, alias->name, "", &terms));
+	if (scale && !parse_double(scale, &alias->scale))
+		return error_new(PMUSCOPE_ERROR_BAD_FILE, "%s/events/%s.scale is not a number: %s",
+				 state->pmu.boxes[0].name, alias->name, scale);
+	alias->per_package = per_package && *per_package != '0';
+	alias->snapshot = snapshot && *snapshot != '0';
+	alias->terms = terms ? terms : "";
+	return NULL;
+}
+
+struct pmuscope_error *pmu_aliases(const struct pmu *pmu, const struct pmu_alias **ret,
+				   size_t *n_ret)
+{
+	struct pmu_state *state = (struct pmu_state *)pmu;
+	TRY(list_aliases(state));
+	for (size_t i = 0; i < state->n_aliases; i++)
+		TRY(read_alias(state, &state->aliases[i]));
+	*ret = state->aliases;
+	*n_ret = state->n_aliases;
+	return NULL;
+}
+
+struct pmuscope_error *pmu_find_alias(const struct pmu *pmu, const char *name,
+				      const struct pmu_alias **ret)
+{
+	struct pmu_state *state = (struct pmu_state *)pmu;
+	*ret = NULL;
+	TRY(list_aliases(state));
+	for (size_t i = 0; i < state->n_aliases; i++) {
+		if (equal_ignoring_case(state->aliases[i].name, name)) {
+			*ret = &state->aliases[i];
+			return read_alias(state, &state->aliases[i]);
+		}
+	}
+	return NULL;
+}

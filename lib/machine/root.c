@@ -1,0 +1,133 @@
+/* Reading files under the machine's root. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "machine/state.h"
+
+/* More than any setting or list of CPUs, and than the first processor's part of cpuinfo. */
+enum {
+	LONGEST_READ = 16384
+};
+
+PRINTF_LIKE(3, 0)
+static int build_path(const struct machine *machine, char path[PATH_MAX], const char *format,
+		      va_list arguments)
+{
+	if (!machine->root)
+		return ENOENT;
+	int root_length = snprintf(path, PATH_MAX, "%s/", machine->root);
+	if (root_length >= PATH_MAX || vsnprintf(path + root_length, PATH_MAX - root_length, format,
+						 arguments) >= PATH_MAX - root_length)
+		return ENAMETOOLONG;
+	return 0;
+}
+
+/* Returns an errno. */
+PRINTF_LIKE(4, 0)
+static int read_trimmed(const struct machine *machine, struct text *content, char path[PATH_MAX],
+			const char *format, va_list arguments)
+{
+	text_clear(content);
+	int problem = build_path(machine, path, format, arguments);
+	if (problem)
+		return problem;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char bytes[LONGEST_READ];
+	/* The kernel's files come whole in one read. */
+	ssize_t length = fd < 0 ? -1 : TEMP_FAILURE_RETRY(read(fd, bytes, sizeof(bytes) - 1));
+	if (length < 0)
+		return errno;
+	bytes[length] = '\0';
+	text_add(content, trim(bytes + (starts_with(bytes, "\xef\xbb\xbf") ? 3 : 0)));
+	return content->failed ? ENOMEM : 0;
+}
+
+#define READ_TRIMMED(machine, content, path, format)                                     \
+	({                                                                               \
+		va_list arguments_;                                                      \
+		va_start(arguments_, format);                                            \
+		int problem_ = read_trimmed(machine, content, path, format, arguments_); \
+		va_end(arguments_);                                                      \
+		problem_;                                                                \
+	})
+
+bool machine_read_text(const struct machine *machine, struct text *content, const char *format, ...)
+{
+	char path[PATH_MAX];
+	return READ_TRIMMED(machine, content, path, format) == 0;
+}
+
+bool machine_read_number(const struct machine *machine, long long *ret, const char *format, ...)
+{
+	char path[PATH_MAX];
+	AUTO_TEXT content = { 0 };
+	if (READ_TRIMMED(machine, &content, path, format) != 0)
+		return false;
+	bool negative = *text_string(&content) == '-';
+	uint64_t magnitude;
+	if (!parse_unsigned(text_string(&content) + negative, 0, &magnitude) ||
+	    magnitude > LLONG_MAX)
+		return false;
+	*ret = negative ? -(long long)magnitude : (long long)magnitude;
+	return true;
+}
+
+static bool means_absent(int problem)
+{
+	return problem == ENOENT || problem == ENOTDIR || problem == ENAMETOOLONG;
+}
+
+struct pmuscope_error *machine_read_file(const struct machine *machine, struct text *content,
+					 bool *found, const char *format, ...)
+{
+	char path[PATH_MAX];
+	int problem = READ_TRIMMED(machine, content, path, format);
+	*found = problem == 0;
+	if (problem && !means_absent(problem))
+		return error_from_errno(problem, "cannot read %s", path);
+	return NULL;
+}
+
+static void close_directory(DIR **directory)
+{
+	if (*directory)
+		closedir(*directory);
+}
+
+static int compare_naturally(const void *a, const void *b)
+{
+	return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+struct pmuscope_error *machine_list_directory(struct machine *machine, struct name_list *ret,
+					      const char *format, ...)
+{
+	*ret = (struct name_list){ 0 };
+	char path[PATH_MAX];
+	va_list arguments;
+	va_start(arguments, format);
+	int problem = build_path(machine, path, format, arguments);
+	va_end(arguments);
+	if (problem)
+		return NULL;
+	CLEANUP(close_directory) DIR *directory = opendir(path);
+	if (!directory)
+		return means_absent(errno) ? NULL : error_from_errno(errno, "cannot read %s", path);
+
+	for (struct dirent *entry; (errno = 0, entry = readdir(directory));) {
+		if (entry->d_name[0] == '.')
+			continue;
+		const char **name = ARENA_PUSH(&machine->arena, ret->names, ret->n);
+		TRY_ALLOC(name && (*name = arena_strdup(&machine->arena, entry->d_name)));
+	}
+	if (errno)
+		return error_from_errno(errno, "cannot read %s", path);
+	if (ret->n)
+		qsort(ret->names, ret->n, sizeof(*ret->names), compare_naturally);
+	return NULL;
+}
