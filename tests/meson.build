@@ -3,3 +3,4 @@ test_includes = include_directories('.')
 
 subdir('fake')
 subdir('unit')
+subdir('fuzz')

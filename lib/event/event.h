@@ -37,10 +37,12 @@ struct event {
 	 * kernel's number for it. Any other takes its type from its box.
 	 */
 	bool generic;
+	bool one_of_several_cores; /* so a generic event must name its PMU to the kernel */
 	uint32_t generic_type;
 	uint64_t config[CONFIG_WORDS];
 	uint32_t breakpoint_type;
 	enum event_tool tool;
+	const char *kernel_name; /* of a generic, software, tracepoint or breakpoint event */
 
 	struct event_modifiers modifiers;
 	double scale; /* 1 if there is none; task-clock and cpu-clock have 1e-6 and "msec" */
@@ -109,13 +111,28 @@ struct event_name {
 	const char *name;
 	const struct pmu *pmu;
 	const struct event_definition *definition; /* NULL for the kernel's names */
+	const char *description; /* may be NULL */
+	bool needs_extra_register; /* decoding: matches only if that register has the right value */
 };
 
-/* Every name that has the encoding of EVENT. The array is in ARENA. */
+/* Every name that the machine accepts, once for each PMU. The array is in ARENA. */
+struct pmuscope_error *event_names(struct catalog *catalog, bool with_tracepoints,
+				   struct arena *arena, struct event_name **ret, size_t *n_ret);
+
+/* Adds the one event that an entry of event_names() stands for. */
+struct pmuscope_error *event_list_add_name(struct event_list *list, const struct event_name *name);
+
+/*
+ * Every name that has the encoding of EVENT, generic names first. Failing that, those that lack
+ * only an extra register's value, or names with suffixes such as ":c1". The array is in ARENA.
+ */
 struct pmuscope_error *event_decode(struct catalog *catalog, const struct event *event,
 				    struct arena *arena, struct event_name **ret, size_t *n_ret);
 
-/* The same for the value of one of PMU's event-select registers; control bits are ignored. */
+/*
+ * The same for the value of one of PMU's event-select registers; control bits are ignored. On a
+ * Pentium that is the whole CESR, which selects two events.
+ */
 struct pmuscope_error *event_decode_select(struct catalog *catalog, const struct pmu *pmu,
 					   uint64_t select, struct arena *arena,
 					   struct event_name **ret, size_t *n_ret);

@@ -1,3 +1,16 @@
 library_sources += files(
+  'breakpoint.c',
+  'decode.c',
+  'encode.c',
+  'event.c',
+  'generic.c',
+  'list.c',
+  'names.c',
   'nearest.c',
+  'resolve.c',
+  'spelling.c',
+  'syntax.c',
+  'targets.c',
+  'tracepoint.c',
+  'unknown.c',
 )

@@ -1,0 +1,330 @@
+#include "event/spelling.h"
+
+#include <string.h>
+
+#include "event/encode.h"
+#include "event/tracepoint.h"
+
+/* One spelling, while it is taken apart. */
+struct parser {
+	struct resolver *resolver;
+	bool suggest;
+	struct typed_terms terms;
+	struct event_modifiers modifiers;
+
+	/* What the words between colons are cut into. */
+	char *words[SPELLING_PART_LIMIT];
+	size_t n_words;
+};
+
+static struct event *found_event(const struct parser *parser, size_t index)
+{
+	return &parser->resolver->list->events[parser->resolver->first + index];
+}
+
+static struct pmuscope_error *unknown_event(const struct parser *parser, const char *name,
+					    const char *tracefs_problem)
+{
+	if (parser->suggest)
+		return spelling_unknown_event(parser->resolver, name, tracefs_problem);
+	return error_new(PMUSCOPE_ERROR_UNKNOWN_NAME, "unknown event '%s'", name);
+}
+
+static struct pmuscope_error *add_raw(const struct resolver *resolver,
+				      const struct targets *targets, uint64_t code)
+{
+	for (size_t i = 0; i < targets->n; i++) {
+		struct event *event;
+		TRY(resolver_add(resolver, targets->items[i], &event));
+		if (event)
+			event->config[0] = code;
+	}
+	return NULL;
+}
+
+static struct pmuscope_error *add_name_or_raw(const struct resolver *resolver, const char *name)
+{
+	/* "read" is r and three hex digits, so a word with no digit is a name first. */
+	uint64_t code;
+	bool raw = syntax_raw_code(name, &code);
+	if (!raw || !strpbrk(name, "0123456789"))
+		TRY(resolve_name(resolver, name));
+	if (!raw || resolver_found(resolver))
+		return NULL;
+	if (resolver->named)
+		return add_raw(resolver, resolver->named, code);
+	struct targets cores;
+	TRY(targets_of_cores(catalog_machine(resolver->list->catalog), &cores));
+	return add_raw(resolver, &cores, code);
+}
+
+static struct pmuscope_error *split_words(struct parser *parser, char *spelling)
+{
+	parser->n_words = 0;
+	for (char *word; (word = strsep(&spelling, ":"));) {
+		if (!*word)
+			return error_new(PMUSCOPE_ERROR_INVALID, "nothing is beside a colon");
+		if (parser->n_words == SPELLING_PART_LIMIT)
+			return error_new(PMUSCOPE_ERROR_INVALID,
+					 "more than the limit of %d suffixes", SPELLING_PART_LIMIT);
+		parser->words[parser->n_words++] = word;
+	}
+	return NULL;
+}
+
+/* Intel's old offcore names, "X:request=A:response=B", are "X.A.B" in Linux's files. */
+static const char *without_offcore_key(const char *word)
+{
+	bool keyed = starts_with_ignoring_case(word, "request=") ||
+		     starts_with_ignoring_case(word, "response=");
+	return keyed ? strchr(word, '=') + 1 : word;
+}
+
+static struct pmuscope_error *try_joined(const struct parser *parser, size_t n_words, bool dotted)
+{
+	AUTO_TEXT name = { 0 };
+	text_add(&name, parser->words[0]);
+	for (size_t i = 1; i < n_words; i++) {
+		text_add(&name, dotted ? "." : ":");
+		text_add(&name, dotted ? without_offcore_key(parser->words[i]) : parser->words[i]);
+	}
+	TRY_ALLOC(!name.failed);
+	return resolve_vendor_name(parser->resolver, name.data);
+}
+
+/* Finds the longest run of words that is a name. *USED is 0 if none is. */
+static struct pmuscope_error *add_leading_name(const struct parser *parser, size_t *used)
+{
+	struct generic_event generic;
+	*used = generic_event_find(parser->words[0], &generic) ? 1 : parser->n_words;
+	for (; *used > 1; --*used) {
+		TRY(try_joined(parser, *used, true));
+		if (!resolver_found(parser->resolver))
+			TRY(try_joined(parser, *used, false));
+		if (resolver_found(parser->resolver))
+			return NULL;
+	}
+	TRY(add_name_or_raw(parser->resolver, parser->words[0]));
+	*used = resolver_found(parser->resolver) ? 1 : 0;
+	return NULL;
+}
+
+static struct pmuscope_error *add_tracepoints(const struct parser *parser, const char **problem)
+{
+	struct event_list *list = parser->resolver->list;
+	struct tracepoints found;
+	TRY(tracepoints_find(catalog_machine(list->catalog), parser->words[0], parser->words[1],
+			     true, &list->arena, &found));
+	*problem = found.unreadable;
+	bool pattern = strpbrk(parser->resolver->typed, "*?[");
+	for (size_t i = 0; i < found.n; i++) {
+		struct event *event;
+		list->n_requests += i > 0; /* each match is counted, and shown, by itself */
+		TRY(resolver_add_on(parser->resolver, "tracepoint", &event));
+		if (!event)
+			continue;
+		event->config[0] = found.items[i].id;
+		event->kernel_name = found.items[i].name;
+		if (pattern)
+			event->name = found.items[i].name;
+	}
+	return NULL;
+}
+
+/* libpfm4's EVENT:A:B adds the unit mask of EVENT.B to that of EVENT.A. */
+static struct pmuscope_error *add_unit_mask(const struct parser *parser, const char *word,
+					    bool *added)
+{
+	AUTO_EVENT_LIST other = { .catalog = parser->resolver->list->catalog };
+	const char *name = arena_printf(&other.arena, "%s.%s", parser->words[0], word);
+	TRY_ALLOC(name);
+	for (size_t i = 0; i < resolver_found(parser->resolver); i++) {
+		struct event *event = found_event(parser, i);
+		struct resolver resolver = { &other, name, event->pmu, .first = other.n_events };
+		const struct pmu_format *umask;
+		TRY(resolve_vendor_name(&resolver, name));
+		TRY(pmu_find_format(event->pmu, TERM_UMASK, NULL, &umask));
+		*added = resolver_found(&resolver) == 1 && umask;
+		if (!*added)
+			return NULL;
+		const uint64_t *config = other.events[resolver.first].config;
+		if ((config[0] ^ event->config[0]) & ~umask->mask || config[1] != event->config[1])
+			return error_new(
+				PMUSCOPE_ERROR_INVALID,
+				"%s differs in more than its unit mask, so it cannot be combined",
+				name);
+		event->config[0] |= config[0];
+	}
+	return NULL;
+}
+
+static struct pmuscope_error *add_suffixes(struct parser *parser, size_t first)
+{
+	bool libpfm4_style = first > 1 || strchr(parser->resolver->typed, '=');
+	for (size_t i = first; i < parser->n_words; i++) {
+		bool understood;
+		TRY(syntax_add_suffix(parser->words[i], libpfm4_style, &parser->terms,
+				      &parser->modifiers, &understood));
+		if (!understood && first > 1)
+			TRY(add_unit_mask(parser, parser->words[i], &understood));
+		if (!understood)
+			return error_new(
+				PMUSCOPE_ERROR_INVALID,
+				"':%s' is not a modifier (u, k), a term (c=1, e, i) or a unit "
+				"mask of this event",
+				parser->words[i]);
+	}
+	return NULL;
+}
+
+/* libpfm4 may put a PMU first, as in "skl::". Only the core types of a hybrid part matter. */
+static struct pmuscope_error *skip_libpfm4_pmu(struct resolver *resolver, char **spelling)
+{
+	char *separator = strstr(*spelling, "::");
+	if (!separator || separator != strchr(*spelling, ':'))
+		return NULL;
+	*separator = '\0';
+	bool big = ends_with(*spelling, "_glc"), small = ends_with(*spelling, "_grt");
+	*spelling = separator + 2;
+	if (!big && !small)
+		return NULL;
+	return machine_find_pmu(catalog_machine(resolver->list->catalog),
+				big ? "cpu_core" : "cpu_atom", &resolver->only_core);
+}
+
+/* NAME, NAME:MODIFIERS, EVENT:UMASK:c=1, NAME:c1:e1, r1c2 or SYSTEM:TRACEPOINT. */
+static struct pmuscope_error *add_colon_form(struct parser *parser, char *spelling)
+{
+	TRY(skip_libpfm4_pmu(parser->resolver, &spelling));
+	const char *whole = arena_strdup(&parser->resolver->list->arena, spelling);
+	TRY_ALLOC(whole);
+	TRY(split_words(parser, spelling));
+	size_t used;
+	TRY(add_leading_name(parser, &used));
+	const char *tracefs_problem = NULL;
+	if (!used && parser->n_words > 1 && !strchr(parser->words[0], '.')) {
+		TRY(add_tracepoints(parser, &tracefs_problem));
+		used = 2;
+	}
+	if (!resolver_found(parser->resolver))
+		return unknown_event(parser, whole, tracefs_problem);
+	return add_suffixes(parser, used);
+}
+
+/* Takes out of the terms the one that names an event, if there is one. */
+static struct pmuscope_error *take_event_term(struct parser *parser, const struct pmu *pmu,
+					      const char **ret)
+{
+	struct typed_terms *terms = &parser->terms;
+	size_t kept = 0;
+	*ret = NULL;
+	for (size_t i = 0; i < terms->n; i++) {
+		struct typed_term term = terms->items[i];
+		bool is_term = term.value && (!equal_ignoring_case(term.name, "event") ||
+					      (*term.value >= '0' && *term.value <= '9'));
+		if (!term.value)
+			TRY(encode_knows_term(pmu, term.name, &is_term));
+		if (is_term || *ret)
+			terms->items[kept++] = term;
+		else
+			*ret = term.value ? term.value : term.name;
+	}
+	terms->n = kept;
+	return NULL;
+}
+
+static struct pmuscope_error *add_on_pmus(struct parser *parser, const struct targets *targets)
+{
+	const char *name;
+	TRY(take_event_term(parser, targets->items[0].pmu, &name));
+	parser->resolver->named = targets;
+	AUTO(pmuscope_error) problem = name ? add_name_or_raw(parser->resolver, name)
+					    : add_raw(parser->resolver, targets, 0);
+	if (!problem && !resolver_found(parser->resolver))
+		problem = unknown_event(parser, name ? name : parser->resolver->typed, NULL);
+	parser->resolver->named = NULL;
+	return TAKE(problem);
+}
+
+/* Reads "TERMS/MODIFIERS", which follows a first slash. */
+static struct pmuscope_error *take_terms(struct parser *parser, char *inside)
+{
+	char *closing = strrchr(inside, '/');
+	if (!closing)
+		return error_new(PMUSCOPE_ERROR_INVALID, "the terms need a closing '/'");
+	*closing++ = '\0';
+	TRY(syntax_split_terms(inside, &parser->terms));
+	return syntax_add_modifiers(closing + (*closing == ':'), &parser->modifiers);
+}
+
+/* PMU/TERMS/MODIFIERS or NAME/TERMS/MODIFIERS. */
+static struct pmuscope_error *add_slash_form(struct parser *parser, char *spelling)
+{
+	char *head = trim(strsep(&spelling, "/"));
+	TRY(take_terms(parser, spelling));
+	struct generic_event generic;
+	struct targets targets;
+	targets.n = 0;
+	if (!generic_event_find(head, &generic))
+		TRY(targets_named(parser->resolver->list, head, &targets));
+	if (targets.n)
+		return add_on_pmus(parser, &targets);
+
+	AUTO(pmuscope_error) problem = add_colon_form(parser, head);
+	if (problem && pmuscope_error_code(problem) == PMUSCOPE_ERROR_UNKNOWN_NAME &&
+	    !strpbrk(parser->resolver->typed, ".:") && parser->suggest)
+		return spelling_unknown_pmu(parser->resolver, head);
+	return TAKE(problem);
+}
+
+static struct pmuscope_error *add_breakpoint_form(struct parser *parser, char *spelling)
+{
+	char *rest;
+	TRY(spelling_add_breakpoint(parser->resolver, spelling, &rest));
+	if (*rest == '/')
+		return take_terms(parser, rest + 1);
+	return syntax_add_modifiers(rest + (*rest == ':'), &parser->modifiers);
+}
+
+static struct pmuscope_error *add_any_form(struct parser *parser)
+{
+	struct resolver *resolver = parser->resolver;
+	if (!strpbrk(resolver->typed, ":/")) {
+		TRY(add_name_or_raw(resolver, resolver->typed));
+		return resolver_found(resolver) ? NULL
+						: unknown_event(parser, resolver->typed, NULL);
+	}
+	/* The pieces stay in the list, since name= points into them. */
+	char *spelling = arena_strdup(&resolver->list->arena, resolver->typed);
+	TRY_ALLOC(spelling);
+	if (starts_with_ignoring_case(spelling, "mem:"))
+		TRY(add_breakpoint_form(parser, spelling + strlen("mem:")));
+	else if (strchr(spelling, '/'))
+		TRY(add_slash_form(parser, spelling));
+	else
+		TRY(add_colon_form(parser, spelling));
+	for (size_t i = 0; i < resolver_found(resolver); i++) {
+		found_event(parser, i)->modifiers = parser->modifiers;
+		TRY(encode_typed_terms(found_event(parser, i), &parser->terms));
+	}
+	return NULL;
+}
+
+struct pmuscope_error *spelling_add(struct resolver *resolver, bool suggest)
+{
+	/* Set by member: clearing the arrays would cost as much as encoding a plain name. */
+	struct parser parser;
+	parser.resolver = resolver;
+	parser.suggest = suggest;
+	parser.terms.n = parser.n_words = 0;
+	parser.modifiers = (struct event_modifiers){ 0 };
+	resolver->terms = &parser.terms;
+	struct pmuscope_error *problem = add_any_form(&parser);
+	resolver->terms = NULL;
+	if (!problem)
+		return NULL;
+	enum pmuscope_error_code code = pmuscope_error_code(problem);
+	if (code == PMUSCOPE_ERROR_INVALID || code == PMUSCOPE_ERROR_UNSUPPORTED)
+		return error_with_context(problem, "event '%s'", resolver->typed);
+	return problem;
+}
