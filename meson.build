@@ -28,6 +28,7 @@ library_dependencies = [jansson, libm, dependency('threads')]
 
 library_sources = []
 subdir('lib')
+subdir('data')
 library_includes = include_directories('include', 'lib')
 
 # The command and the tests link the modules directly; only include/ is installed.

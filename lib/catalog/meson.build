@@ -1,2 +1,4 @@
 library_sources += files(
+  'built_in.c',
+  'catalog.c',
 )

@@ -1,0 +1,5 @@
+library_sources += files(
+  'intel.c',
+  'pentium.c',
+  'slices.c',
+)

@@ -1,0 +1,33 @@
+/* The built-in events: what must work with no index. */
+#pragma once
+
+#include "definition/definition.h"
+#include "machine/models.h"
+
+/* Sets of enum core_design or enum uncore_design. */
+#define ONE_DESIGN(design) (1u << (design))
+#define DESIGN_RANGE(first, last) ((2u << (last)) - (1u << (first)))
+
+struct built_in_event {
+	uint32_t designs;
+	uint8_t event;
+	uint32_t umask;
+	uint16_t general, fixed; /* masks of counters; both 0: any general counter */
+	const char *name;
+	const char *brief;
+	const char *alias;
+	uint16_t filter_state;
+};
+
+struct built_in_table {
+	const char *file;
+	const char *topic;
+	const char *pmu; /* NULL: the core's, and then the designs are enum core_design */
+	const char *alias_prefix; /* before the name, makes the alias */
+	const struct built_in_event *events;
+	size_t n_events;
+};
+
+extern const struct built_in_table intel_architectural_table, intel_slots_table;
+extern const struct built_in_table cbox_table, cha_table;
+extern const struct built_in_table pentium_table, pentium_mmx_table, cyrix_table;
