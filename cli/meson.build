@@ -1,8 +1,13 @@
 command_sources = files(
+  'decode.c',
   'dispatch.c',
+  'encode.c',
+  'event_details.c',
   'help.c',
+  'list.c',
   'options.c',
   'output.c',
+  'search.c',
   'workspace.c',
 )
 

@@ -53,6 +53,21 @@ const struct palette *palette_for(FILE *out)
 	return isatty(fileno(out)) ? &coloured : &plain;
 }
 
+static void print_bytes_safely(FILE *out, const char *bytes, int length)
+{
+	for (int i = 0; i < length; i++) {
+		bool control = (unsigned char)bytes[i] < ' ' || bytes[i] == '\177';
+		fputc_unlocked(!control ? bytes[i] : strchr("\t\n\r", bytes[i]) ? ' ' : '?', out);
+	}
+}
+
+void print_printable(FILE *out, const char *string, int width)
+{
+	int length = (int)strlen(string);
+	print_bytes_safely(out, string, length);
+	fprintf(out, "%*s", width > length ? width - length : 0, "");
+}
+
 void print_wrapped(FILE *out, const char *prose, int indent)
 {
 	int column = indent;
@@ -65,7 +80,7 @@ void print_wrapped(FILE *out, const char *prose, int indent)
 			column = indent;
 			continue;
 		}
-		fwrite(prose, 1, (size_t)length, out);
+		print_bytes_safely(out, prose, length);
 		column += length;
 		prose += length;
 	}

@@ -25,6 +25,9 @@ struct palette {
 
 const struct palette *palette_for(FILE *out);
 
+/* Prints a name from a file, padded to WIDTH. Control characters cannot drive the terminal. */
+void print_printable(FILE *out, const char *string, int width);
+
 /* Prints PROSE and a newline, from column INDENT on, continuing lines at that column. */
 void print_wrapped(FILE *out, const char *prose, int indent);
 

@@ -1,0 +1,334 @@
+/* pmuscope list: search the machine's events. */
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "event/nearest.h"
+#include "event_details.h"
+#include "search.h"
+#include "workspace.h"
+
+enum {
+	OPTION_VERBOSE = 1,
+	OPTION_NAMES,
+	OPTION_PMU,
+};
+
+enum {
+	NAME_COLUMN_WIDTH = 44,
+	KEY_COLUMN_WIDTH = 18,
+	DETAIL_INDENT = 6,
+};
+
+struct listing {
+	struct workspace workspace;
+	bool verbose, names_only;
+	const char *pmu_name;
+	struct operands patterns;
+
+	struct event_name *names;
+	size_t n_names;
+};
+
+/* One event, ready to print. */
+struct entry {
+	const struct event_name *name;
+	const char *source, *obstacle;
+	struct details details;
+};
+
+static bool on_wanted_pmu(const struct listing *listing, const struct pmu *pmu)
+{
+	const char *wanted = listing->pmu_name;
+	if (!wanted || equal_ignoring_case(wanted, pmu->name))
+		return true;
+	if (equal_ignoring_case(wanted, CORE_PMU))
+		return pmu->role == PMU_CORE;
+	if (equal_ignoring_case(wanted, "uncore"))
+		return pmu->role == PMU_UNCORE;
+	return starts_with(pmu->name, "uncore_") &&
+	       equal_ignoring_case(wanted, pmu->name + strlen("uncore_"));
+}
+
+static enum search_match match_event(const struct listing *listing, const struct event_name *name)
+{
+	const struct event_definition *definition = name->definition;
+	const char *texts[] = { name->description, name->pmu->name,
+				definition ? definition->description : NULL,
+				definition ? definition->alias : NULL };
+	if (!on_wanted_pmu(listing, name->pmu))
+		return MATCH_NONE;
+	return search_match(&listing->patterns, name->name, texts, ARRAY_LENGTH(texts));
+}
+
+static void keep_best_matches(struct listing *listing)
+{
+	enum search_match best = MATCH_SOME;
+	size_t kept = 0;
+	for (size_t i = 0; i < listing->n_names; i++) {
+		enum search_match match = match_event(listing, &listing->names[i]);
+		if (match > best) {
+			best = match;
+			kept = 0;
+		}
+		if (match == best)
+			listing->names[kept++] = listing->names[i];
+	}
+	listing->n_names = kept;
+}
+
+static int rank_of_pmu(const struct pmu *pmu)
+{
+	if (pmu->role == PMU_CORE)
+		return strcmp(pmu->name, "cpu_core") == 0 ? 0 : 1;
+	if (strcmp(pmu->name, "tracepoint") == 0)
+		return 4;
+	return pmu->role == PMU_UNCORE ? 3 : 2;
+}
+
+/* Cores first; on each PMU the kernel's few names before the vendor's many. */
+static int compare_names(const void *left, const void *right)
+{
+	const struct event_name *a = left, *b = right;
+	int order = rank_of_pmu(a->pmu) - rank_of_pmu(b->pmu);
+	order = order ? order : strcmp(a->pmu->name, b->pmu->name);
+	order = order ? order : (a->definition != NULL) - (b->definition != NULL);
+	return order ? order : compare_ignoring_case(a->name, b->name);
+}
+
+static void explain_no_match(const struct listing *listing, size_t n_unfiltered)
+{
+	AUTO_TEXT advice = { 0 };
+	struct nearest_names nearest = { .typed = listing->patterns.words[0] };
+	for (size_t i = 0; nearest.typed && !listing->pmu_name && i < n_unfiltered; i++)
+		nearest_names_offer(&nearest, listing->names[i].name);
+	if (nearest.typed)
+		nearest_names_describe(&nearest, &advice);
+	print_message("no event matches%s", text_string(&advice));
+}
+
+static struct pmuscope_error *select_events(struct listing *listing)
+{
+	struct workspace *workspace = &listing->workspace;
+	TRY(event_names(workspace->catalog, true, &workspace->arena, &listing->names,
+			&listing->n_names));
+	size_t n_unfiltered = listing->n_names;
+	keep_best_matches(listing);
+	qsort(listing->names, listing->n_names, sizeof(*listing->names), compare_names);
+	if (listing->names_only)
+		return NULL;
+	if (!listing->n_names)
+		explain_no_match(listing, n_unfiltered);
+	const char *gap = catalog_gap(workspace->catalog);
+	if (gap && workspace->format == OUTPUT_TEXT)
+		print_message("%s", gap);
+	return NULL;
+}
+
+/* Under --model nobody has asked a kernel. */
+static bool kernel_lacks(const struct listing *listing, const struct pmu *pmu)
+{
+	return machine_root(listing->workspace.machine) && !pmu->n_boxes && pmu->role != PMU_TOOL;
+}
+
+static void print_heading(const struct listing *listing, const struct pmu *pmu, bool first)
+{
+	const struct palette *palette = palette_for(stdout);
+	printf("%s%s%s%s", first ? "" : "\n", palette->bold, pmu->name, palette->reset);
+	if (pmu->n_boxes > 1)
+		printf(" (%zu boxes)", pmu->n_boxes);
+	if (kernel_lacks(listing, pmu))
+		fputs(" (this kernel has no such PMU; see 'pmuscope doctor')", stdout);
+	putchar('\n');
+}
+
+/* One line an event, so that grep works; only a terminal cuts it. */
+static void print_line(const struct entry *entry)
+{
+	const char *description = entry->obstacle ? entry->obstacle : entry->name->description;
+	size_t length = strlen(entry->name->name), room = SIZE_MAX;
+	size_t used = (length > NAME_COLUMN_WIDTH ? length : NAME_COLUMN_WIDTH) + 4;
+	struct winsize window;
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col)
+		room = window.ws_col > used ? window.ws_col - used : 0;
+	AUTO_FREE char *shown = description && room ? strndup(description, room) : NULL;
+	fputs("  ", stdout);
+	print_printable(stdout, entry->name->name, shown ? NAME_COLUMN_WIDTH : 0);
+	if (shown) {
+		fputs("  ", stdout);
+		print_printable(stdout, shown, 0);
+	}
+	putchar('\n');
+}
+
+static void print_detail(const char *key, const char *value)
+{
+	printf("%*s", DETAIL_INDENT, "");
+	print_printable(stdout, key, KEY_COLUMN_WIDTH - 1);
+	putchar(' ');
+	print_wrapped(stdout, value, DETAIL_INDENT + KEY_COLUMN_WIDTH);
+}
+
+static void print_paragraph(const struct entry *entry)
+{
+	const struct palette *palette = palette_for(stdout);
+	const struct event_definition *definition = entry->name->definition;
+	printf("  %s", palette->cyan);
+	print_printable(stdout, entry->name->name, 0);
+	printf("%s\n", palette->reset);
+	if (entry->name->description)
+		print_detail("description", entry->name->description);
+	for (size_t i = 0; i < entry->details.n; i++)
+		print_detail(entry->details.items[i].key, entry->details.items[i].value);
+	printf("%*s%-*s", DETAIL_INDENT, "", KEY_COLUMN_WIDTH, "source");
+	print_printable(stdout, entry->source, 0);
+	if (definition && definition->origin.line && definition->origin.format != FORMAT_BUILT_IN)
+		printf(":%u", definition->origin.line);
+	putchar('\n');
+}
+
+static void print_csv(const struct entry *entry)
+{
+	csv_print_text(stdout, entry->name->name, true);
+	csv_print_text(stdout, entry->name->pmu->name, false);
+	csv_print_text(stdout, entry->name->description, false);
+	csv_print_text(stdout, entry->source, false);
+	csv_print_text(stdout, entry->obstacle, false);
+	putchar('\n');
+}
+
+static struct pmuscope_error *add_json(const struct listing *listing, const struct entry *entry,
+				       json_t *rows)
+{
+	const struct event_name *name = entry->name;
+	json_t *row = json_pack("{s:o, s:o, s:o, s:o, s:o}", "name", json_text(name->name), "pmu",
+				json_text(name->pmu->name), "description",
+				json_text(name->description), "source", json_text(entry->source),
+				"problem", json_text(entry->obstacle));
+	TRY_ALLOC(json_array_append_new(rows, row) == 0);
+	if (!listing->verbose)
+		return NULL;
+	json_t *fields = json_object();
+	TRY_ALLOC(json_object_set_new(row, "fields", fields) == 0);
+	for (size_t i = 0; i < entry->details.n; i++) {
+		const struct detail *detail = &entry->details.items[i];
+		TRY_ALLOC(json_object_set_new_nocheck(detail->from_file ? fields : row, detail->key,
+						      json_text(detail->value)) == 0);
+	}
+	return NULL;
+}
+
+static struct pmuscope_error *print_event(const struct listing *listing, size_t index, json_t *rows)
+{
+	const struct workspace *workspace = &listing->workspace;
+	const struct event_name *name = &listing->names[index];
+	AUTO_ARENA scratch = { 0 };
+	struct entry entry = { .name = name, .source = event_source(name, &scratch) };
+	TRY_ALLOC(entry.source);
+	TRY(event_obstacle(workspace->catalog, name, &scratch, &entry.obstacle));
+	if (listing->verbose)
+		TRY(event_details(workspace->catalog, name, &scratch, &entry.details));
+	if (workspace->format == OUTPUT_JSON)
+		return add_json(listing, &entry, rows);
+	if (workspace->format == OUTPUT_CSV) {
+		print_csv(&entry);
+		return NULL;
+	}
+	if (index == 0 || name->pmu != name[-1].pmu)
+		print_heading(listing, name->pmu, index == 0);
+	if (listing->verbose)
+		print_paragraph(&entry);
+	else
+		print_line(&entry);
+	return NULL;
+}
+
+static struct pmuscope_error *print_events(const struct listing *listing)
+{
+	AUTO_JSON rows = json_array();
+	if (listing->workspace.format == OUTPUT_CSV)
+		puts("name,pmu,description,source,problem");
+	for (size_t i = 0; i < listing->n_names && !ferror(stdout); i++)
+		TRY(print_event(listing, i, rows));
+	if (listing->workspace.format != OUTPUT_JSON)
+		return NULL;
+	return output_json(stdout, json_pack("{s:O}", "events", rows));
+}
+
+static int compare_spellings(const void *left, const void *right)
+{
+	const struct event_name *a = left, *b = right;
+	return strcmp(a->name, b->name);
+}
+
+static void print_names(struct listing *listing)
+{
+	struct event_name *names = listing->names;
+	qsort(names, listing->n_names, sizeof(*names), compare_spellings);
+	for (size_t i = 0; i < listing->n_names; i++) {
+		if (i && compare_spellings(&names[i], &names[i - 1]) == 0)
+			continue;
+		print_printable(stdout, names[i].name, 0);
+		putchar('\n');
+	}
+}
+
+static struct pmuscope_error *take_option(void *self, const struct option_spec *option,
+					  const char *value)
+{
+	struct listing *listing = self;
+	switch (option->id) {
+	case OPTION_VERBOSE:
+		listing->verbose = true;
+		return NULL;
+	case OPTION_NAMES:
+		listing->names_only = true;
+		return NULL;
+	case OPTION_PMU:
+		listing->pmu_name = value;
+		return NULL;
+	default:
+		return workspace_option(&listing->workspace, option, value);
+	}
+}
+
+static void listing_release(struct listing *listing)
+{
+	workspace_release(&listing->workspace);
+}
+
+static struct pmuscope_error *run(const struct cli *cli, int argc, char **argv, UNUSED int *status)
+{
+	CLEANUP(listing_release) struct listing listing = { 0 };
+	TRY(options_parse(cli, argc, argv, take_option, &listing, &listing.patterns));
+	if (listing.names_only && (listing.verbose || listing.workspace.format != OUTPUT_TEXT))
+		return usage_error(
+			"--names prints bare names, so it takes neither -v nor --format");
+	TRY(workspace_open(&listing.workspace, cli));
+	TRY(select_events(&listing));
+	if (!listing.names_only)
+		return print_events(&listing);
+	print_names(&listing);
+	return NULL;
+}
+
+const struct command list_command = {
+	.name = "list",
+	.summary = "Search the events and metrics of this CPU, or of another",
+	.usage = "[OPTION...] [WORD|GLOB...]",
+	.description =
+		"A word is looked for in names and descriptions, and a glob such as "
+		"'L2_RQSTS.*' is compared with whole names, in any letter case. Shows what has "
+		"every word and one of the globs or, if nothing does, what has any of them.",
+	.options =
+		(const struct option_spec[]){
+			{ OPTION_VERBOSE, 'v', "verbose", NULL,
+			  "Add the encoding, counters, errata, long description and source" },
+			{ OPTION_NAMES, 0, "names", NULL, "Print only the names, one a line" },
+			{ OPTION_PMU, 0, "pmu", "NAME",
+			  "Only this PMU's; 'cpu' and 'uncore' stand for all of that sort" },
+			EVENT_FILE_OPTION,
+			MACHINE_OPTIONS,
+			FORMAT_OPTION,
+			{ 0 } },
+	.run = run,
+};
