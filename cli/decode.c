@@ -20,6 +20,7 @@ struct match {
 struct decoding {
 	struct workspace workspace;
 	const char *pmu_name;
+	struct encoding_table table;
 	struct match *matches;
 	size_t n_matches;
 };
@@ -50,8 +51,8 @@ static struct pmuscope_error *decode_select_on(struct decoding *decoding, const 
 	struct workspace *workspace = &decoding->workspace;
 	struct event_name *names;
 	size_t n_names;
-	TRY(event_decode_select(workspace->catalog, pmu, select, &workspace->arena, &names,
-				&n_names));
+	TRY(encoding_table_decode_select(&decoding->table, pmu, select, &workspace->arena, &names,
+					 &n_names));
 	return keep(decoding, input, names, n_names);
 }
 
@@ -59,12 +60,10 @@ static struct pmuscope_error *decode_uncore_select(struct decoding *decoding, co
 						   uint64_t select)
 {
 	struct workspace *workspace = &decoding->workspace;
-	struct event_name *names;
-	size_t n_names;
+	const struct event_name *names = decoding->table.names;
 	const struct pmu **tried = NULL;
 	size_t n_tried = 0;
-	TRY(event_names(workspace->catalog, false, &workspace->arena, &names, &n_names));
-	for (size_t i = 0; i < n_names; i++) {
+	for (size_t i = 0; i < decoding->table.n; i++) {
 		bool is_new = names[i].pmu->role == PMU_UNCORE;
 		for (size_t j = 0; is_new && j < n_tried; j++)
 			is_new = tried[j] != names[i].pmu;
@@ -109,8 +108,8 @@ static struct pmuscope_error *decode_spelling(struct decoding *decoding, const c
 	for (size_t i = first; i < list->n_events; i++) {
 		struct event_name *names;
 		size_t n_names;
-		TRY(event_decode(workspace->catalog, &list->events[i], &workspace->arena, &names,
-				 &n_names));
+		TRY(encoding_table_decode(&decoding->table, &list->events[i], &workspace->arena,
+					  &names, &n_names));
 		TRY(keep(decoding, input, names, n_names));
 	}
 	return NULL;
@@ -193,6 +192,7 @@ static struct pmuscope_error *take_option(void *self, const struct option_spec *
 
 static void decoding_release(struct decoding *decoding)
 {
+	encoding_table_release(&decoding->table);
 	workspace_release(&decoding->workspace);
 }
 
@@ -205,6 +205,8 @@ static struct pmuscope_error *run(const struct cli *cli, int argc, char **argv, 
 		return usage_error("give a code to decode, such as r01c2, cpu/event=0xc2,umask=1/ "
 				   "or 0x4301c2");
 	TRY(workspace_open(&decoding.workspace, cli));
+	decoding.table.events.catalog = decoding.workspace.catalog;
+	TRY(encoding_table_fill(&decoding.table));
 	for (int i = 0; i < operands.n; i++)
 		TRY(decode(&decoding, operands.words[i], status));
 	if (decoding.workspace.format == OUTPUT_JSON)

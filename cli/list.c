@@ -211,8 +211,8 @@ static struct pmuscope_error *add_json(const struct listing *listing, const stru
 	TRY_ALLOC(json_object_set_new(row, "fields", fields) == 0);
 	for (size_t i = 0; i < entry->details.n; i++) {
 		const struct detail *detail = &entry->details.items[i];
-		TRY_ALLOC(json_object_set_new_nocheck(detail->from_file ? fields : row, detail->key,
-						      json_text(detail->value)) == 0);
+		TRY_ALLOC(json_object_set_new(detail->from_file ? fields : row, detail->key,
+					      json_text(detail->value)) == 0);
 	}
 	return NULL;
 }

@@ -114,8 +114,9 @@ static struct pmuscope_error *keep_if_best(struct decoder *decoder, const struct
 	TRY_ALLOC(kept);
 	*kept = *name;
 	kept->needs_extra_register = likeness == SAME_BUT_EXTRA_REGISTER;
-	if (likeness == SAME_BUT_FILTERS)
-		TRY_ALLOC(kept->name = name_with_suffixes(decoder, name->name));
+	TRY_ALLOC(kept->name = likeness == SAME_BUT_FILTERS
+				       ? name_with_suffixes(decoder, name->name)
+				       : arena_strdup(decoder->arena, name->name));
 	return NULL;
 }
 
@@ -133,25 +134,45 @@ static struct pmuscope_error *find_formats(struct decoder *decoder)
 	return NULL;
 }
 
-static struct pmuscope_error *search(struct catalog *catalog, struct decoder *decoder)
+void encoding_table_release(struct encoding_table *table)
+{
+	event_list_release(&table->events);
+}
+
+static struct pmuscope_error *add_candidate(struct encoding_table *table,
+					    const struct event_name *name)
+{
+	struct event_list *events = &table->events;
+	AUTO(pmuscope_error) unencodable = event_list_add_name(events, name);
+	if (unencodable && pmuscope_error_code(unencodable) == PMUSCOPE_ERROR_NO_MEMORY)
+		return TAKE(unencodable);
+	while (table->n < events->n_events) {
+		struct event_name *added = ARENA_PUSH(&events->arena, table->names, table->n);
+		TRY_ALLOC(added);
+		*added = *name;
+	}
+	return NULL;
+}
+
+struct pmuscope_error *encoding_table_fill(struct encoding_table *table)
+{
+	struct event_name *names;
+	size_t n_names;
+	TRY(event_names(table->events.catalog, false, &table->events.arena, &names, &n_names));
+	for (size_t i = 0; i < n_names; i++)
+		TRY(add_candidate(table, &names[i]));
+	return NULL;
+}
+
+static struct pmuscope_error *search(const struct encoding_table *table, struct decoder *decoder)
 {
 	decoder->best = DIFFERENT;
 	decoder->n_earlier = decoder->n;
 	TRY(find_formats(decoder));
-	AUTO_EVENT_LIST candidates = { .catalog = catalog };
-	struct event_name *names;
-	size_t n_names;
-	TRY(event_names(catalog, false, &candidates.arena, &names, &n_names));
-	for (size_t i = 0; i < n_names; i++) {
-		if (names[i].pmu != decoder->wanted.pmu)
-			continue;
-		size_t place = candidates.n_events;
-		AUTO(pmuscope_error) unencodable = event_list_add_name(&candidates, &names[i]);
-		if (unencodable && error_errno(unencodable))
-			return TAKE(unencodable);
-		if (candidates.n_events > place)
-			TRY(keep_if_best(decoder, &names[i],
-					 compare_event(decoder, &candidates.events[place])));
+	for (size_t i = 0; i < table->n; i++) {
+		if (table->names[i].pmu == decoder->wanted.pmu)
+			TRY(keep_if_best(decoder, &table->names[i],
+					 compare_event(decoder, &table->events.events[i])));
 	}
 	return NULL;
 }
@@ -165,8 +186,9 @@ static uint64_t control_bits(const struct pmu *pmu)
 										   : 0;
 }
 
-struct pmuscope_error *event_decode(struct catalog *catalog, const struct event *event,
-				    struct arena *arena, struct event_name **ret, size_t *n_ret)
+struct pmuscope_error *encoding_table_decode(const struct encoding_table *table,
+					     const struct event *event, struct arena *arena,
+					     struct event_name **ret, size_t *n_ret)
 {
 	struct decoder decoder = { .wanted = *event, .arena = arena };
 	uint64_t code;
@@ -176,21 +198,22 @@ struct pmuscope_error *event_decode(struct catalog *catalog, const struct event 
 	}
 	if (event->definition && design_uses_cesr(event->pmu->design))
 		decoder.counters = event->definition->counters.general;
-	TRY(search(catalog, &decoder));
+	TRY(search(table, &decoder));
 	*ret = decoder.names;
 	*n_ret = decoder.n;
 	return NULL;
 }
 
-struct pmuscope_error *event_decode_select(struct catalog *catalog, const struct pmu *pmu,
-					   uint64_t select, struct arena *arena,
-					   struct event_name **ret, size_t *n_ret)
+struct pmuscope_error *encoding_table_decode_select(const struct encoding_table *table,
+						    const struct pmu *pmu, uint64_t select,
+						    struct arena *arena, struct event_name **ret,
+						    size_t *n_ret)
 {
 	struct event event = { .pmu = pmu, .config = { select } };
 	/* With no ring bit in either half it is no CESR, only an event's code. */
 	if (!design_uses_cesr(pmu->design) ||
 	    !(select & (CESR_RINGS | CESR_RINGS << CESR_HALF_WIDTH)))
-		return event_decode(catalog, &event, arena, ret, n_ret);
+		return encoding_table_decode(table, &event, arena, ret, n_ret);
 
 	struct decoder decoder = { .wanted = event, .arena = arena };
 	for (unsigned counter = 0; counter < 2; counter++) {
@@ -198,9 +221,26 @@ struct pmuscope_error *event_decode_select(struct catalog *catalog, const struct
 		decoder.wanted.config[0] = half & CESR_EVENT_AND_DURATION;
 		decoder.counters = 1u << counter;
 		if (half & CESR_RINGS)
-			TRY(search(catalog, &decoder));
+			TRY(search(table, &decoder));
 	}
 	*ret = decoder.names;
 	*n_ret = decoder.n;
 	return NULL;
+}
+
+struct pmuscope_error *event_decode(struct catalog *catalog, const struct event *event,
+				    struct arena *arena, struct event_name **ret, size_t *n_ret)
+{
+	AUTO_ENCODING_TABLE table = { .events.catalog = catalog };
+	TRY(encoding_table_fill(&table));
+	return encoding_table_decode(&table, event, arena, ret, n_ret);
+}
+
+struct pmuscope_error *event_decode_select(struct catalog *catalog, const struct pmu *pmu,
+					   uint64_t select, struct arena *arena,
+					   struct event_name **ret, size_t *n_ret)
+{
+	AUTO_ENCODING_TABLE table = { .events.catalog = catalog };
+	TRY(encoding_table_fill(&table));
+	return encoding_table_decode_select(&table, pmu, select, arena, ret, n_ret);
 }

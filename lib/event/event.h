@@ -136,3 +136,22 @@ struct pmuscope_error *event_decode(struct catalog *catalog, const struct event 
 struct pmuscope_error *event_decode_select(struct catalog *catalog, const struct pmu *pmu,
 					   uint64_t select, struct arena *arena,
 					   struct event_name **ret, size_t *n_ret);
+
+/* Every name with its encoding, for decoding many times at the cost of one. */
+struct encoding_table {
+	struct event_list events; /* set its catalogue, then call encoding_table_fill() */
+	struct event_name *names; /* one for each event */
+	size_t n;
+};
+
+struct pmuscope_error *encoding_table_fill(struct encoding_table *table);
+void encoding_table_release(struct encoding_table *table);
+#define AUTO_ENCODING_TABLE CLEANUP(encoding_table_release) struct encoding_table
+
+struct pmuscope_error *encoding_table_decode(const struct encoding_table *table,
+					     const struct event *event, struct arena *arena,
+					     struct event_name **ret, size_t *n_ret);
+struct pmuscope_error *encoding_table_decode_select(const struct encoding_table *table,
+						    const struct pmu *pmu, uint64_t select,
+						    struct arena *arena, struct event_name **ret,
+						    size_t *n_ret);
