@@ -1,5 +1,6 @@
 command_sources = files(
   'decode.c',
+  'child.c',
   'dispatch.c',
   'encode.c',
   'event_details.c',

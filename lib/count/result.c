@@ -1,0 +1,52 @@
+#include "count/result.h"
+
+#include <math.h>
+#include <sys/utsname.h>
+
+#include "machine/machine.h"
+
+void result_release(struct result *result)
+{
+	arena_release(&result->arena);
+}
+
+double result_count_amount(const struct result_count *count)
+{
+	if (!count_status_has_value(count->status))
+		return NAN;
+	return (double)count->value * (count->scale ? count->scale : 1);
+}
+
+struct run_summary summarise_runs(const double *runs, size_t n_runs)
+{
+	/* Welford's method: a sum of squares would cancel for large, nearly equal counts. */
+	double mean = 0, squares = 0, n = 0;
+	for (size_t i = 0; i < n_runs; i++) {
+		if (isnan(runs[i]))
+			continue;
+		double step = runs[i] - mean;
+		mean += step / ++n;
+		squares += step * (runs[i] - mean);
+	}
+	return (struct run_summary){
+		.mean = n ? mean : NAN,
+		.standard_error = n > 1 ? sqrt(squares / (n - 1) / n) : NAN,
+		.n = (size_t)n,
+	};
+}
+
+struct pmuscope_error *result_describe_machine(struct result *result, struct machine *machine)
+{
+	struct result_machine *described = &result->machine;
+	const struct cpu_identity *identity = machine_identity(machine);
+	if (identity->id[0])
+		TRY_ALLOC(described->id = arena_strdup(&result->arena, identity->id));
+	if (identity->name[0])
+		TRY_ALLOC(described->name = arena_strdup(&result->arena, identity->name));
+	struct utsname system;
+	if (uname(&system) == 0) {
+		TRY_ALLOC(described->host = arena_strdup(&result->arena, system.nodename));
+		TRY_ALLOC(described->kernel = arena_strdup(&result->arena, system.release));
+	}
+	return NULL;
+}
