@@ -1,0 +1,56 @@
+/*
+ * What a back end sees. count.c lays out one source for each slot and place; the back end opens
+ * them and keeps their raw totals up to date; count.c scales them and takes the differences.
+ */
+#pragma once
+
+#include "count/count.h"
+
+/* The back end's side of the reading with the same index. */
+struct source {
+	uint64_t raw, enabled_ns, running_ns; /* since the opening, so never decreasing */
+	/* COUNT_EXACT leaves the status to the times. With any other, give a reason. */
+	enum count_status status;
+	const char *reason;
+	int fd; /* for counting_descriptor(); starts as -1 */
+};
+
+struct count_backend {
+	/* Opens counting->sources, stopped. close() is called even if this fails. */
+	struct pmuscope_error *(*open)(struct counting *counting);
+	struct pmuscope_error *(*enable)(struct counting *counting);
+	struct pmuscope_error *(*disable)(struct counting *counting);
+	struct pmuscope_error *(*read)(struct counting *counting);
+	void (*close)(struct counting *counting);
+};
+
+/* The slots of one group have the same places, in the same order: by box, then CPU or thread. */
+struct slot_state {
+	size_t first_reading, n_readings;
+	bool user_only;
+};
+
+struct counting {
+	struct arena arena;
+	struct machine *machine;
+	struct counting_options options; /* for TARGET_CPUS the list is never empty here */
+	const struct count_backend *backend;
+	void *state; /* the back end's own */
+
+	pid_t *threads;
+	size_t n_threads;
+	struct slot_state *slots; /* as in the plan */
+	struct reading *readings;
+	struct source *sources; /* those of PMU_TOOL slots are not the back end's business */
+	struct source *previous; /* the sources at the read before */
+	size_t n_readings;
+	const char **notices;
+	size_t n_notices;
+	struct core_type *core_types; /* only for tasks on a hybrid CPU */
+	size_t n_core_types;
+};
+
+/* Adds LINE to the notices unless it is there. Returns the lasting copy, or NULL without memory. */
+const char *counting_add_notice(struct counting *counting, const char *line);
+
+const struct count_backend *perf_backend(void);

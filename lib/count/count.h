@@ -1,0 +1,131 @@
+/*
+ * Runs a plan on a target: open, enable, disable, read, destroy. One thread at a time may use a
+ * counting. An event that cannot be counted is no error: its readings say why.
+ */
+#pragma once
+
+#include "count/status.h"
+#include "plan/plan.h"
+
+enum target_kind {
+	TARGET_SELF, /* the calling thread */
+	TARGET_CHILD, /* TASKS[0], which has yet to exec */
+	TARGET_PROCESSES, /* every thread that TASKS have now */
+	TARGET_THREADS,
+	TARGET_CPUS, /* whatever runs there, or for an event with a cgroup only that */
+};
+
+/* Uncore events count for whole packages whatever the target: all, or those that hold CPUS. */
+struct count_target {
+	enum target_kind kind;
+	const pid_t *tasks;
+	size_t n_tasks;
+	struct cpu_list cpus; /* for TARGET_CPUS; empty: every online CPU */
+	bool inherit; /* also the threads and children that the tasks start later */
+};
+
+/*
+ * plan_create(), checked against the kernel: if that refuses one of the planner's groups or never
+ * runs it, this learns which counters there really are and plans again, with a warning in the plan.
+ * Only TARGET's kind and CPUs matter. No system call is made unless a group needs two counters.
+ */
+struct pmuscope_error *count_plan(const struct event_list *list, const struct plan_options *options,
+				  const struct count_target *target, struct plan **ret);
+
+#define COUNT_ALL_PASSES SIZE_MAX
+
+struct counting_options {
+	enum plan_backend backend;
+	const struct plan *plan;
+	size_t pass; /* from 0, or COUNT_ALL_PASSES to multiplex them */
+	struct count_target target;
+	/* TARGET_CHILD: its exec starts the counters. Still call counting_enable() just before. */
+	bool enable_on_exec;
+	/* Asks arm64 for counters that user space may read. Harmless elsewhere. */
+	bool user_access;
+	/* Raises the soft limit on descriptors if need be, until the counting is destroyed. */
+	bool may_raise_descriptor_limit;
+	const struct reporter *reporter;
+};
+
+/* VALUE is RAW scaled for the time that the event had no counter. */
+struct count_value {
+	uint64_t value, raw, enabled_ns, running_ns;
+	enum count_status status;
+	const char *reason; /* may be NULL if exact; lives as long as the counting */
+};
+
+enum count_span {
+	SPAN_TOTAL, /* since the counting was opened */
+	SPAN_INTERVAL, /* between the last two reads */
+};
+
+/*
+ * One slot in one place. A place where nothing ran is not counted, with ENABLED_NS 0, and takes
+ * nothing from a sum. For a task on a hybrid CPU, ENABLED_NS is its time on that type of core.
+ */
+struct reading {
+	size_t slot;
+	int cpu; /* -1: wherever THREAD runs */
+	pid_t thread; /* -1: whatever runs on CPU; 0: the calling thread */
+	const struct pmu_box *box; /* NULL if the kernel does not list the PMU */
+	struct count_value spans[2]; /* by enum count_span */
+};
+
+struct counting;
+
+/*
+ * Opens everything, stopped. MACHINE and the plan must outlive the counting. It is an error if the
+ * target does not exist, if descriptors run out, or if permission is lacking for every event.
+ */
+struct pmuscope_error *counting_open(struct machine *machine,
+				     const struct counting_options *options, struct counting **ret);
+void counting_destroy(struct counting *counting);
+DEFINE_AUTO(counting)
+
+/* Any number of times; counts and times add up. */
+struct pmuscope_error *counting_enable(struct counting *counting);
+struct pmuscope_error *counting_disable(struct counting *counting);
+
+/* Brings every reading up to date, running or stopped. Allocates nothing. */
+struct pmuscope_error *counting_read(struct counting *counting);
+
+/* Gives duration_time, user_time or system_time its total so far, for the next read. */
+void counting_set_tool(struct counting *counting, enum event_tool tool, uint64_t total_ns);
+
+/* None if the slot is in another pass, or its core type is outside the target's CPUs. */
+const struct reading *counting_readings(const struct counting *counting, size_t slot,
+					size_t *n_ret);
+
+/* All zero selects every reading, since the start. */
+struct count_selection {
+	enum count_span span;
+	const struct cpu_list *cpus; /* only the readings on these */
+	pid_t thread; /* only this thread's */
+	const struct pmu_box *box; /* only this box's */
+};
+
+/*
+ * The sum over SLOTS: one, or one for each core type of a hybrid CPU. Each reading is scaled by its
+ * own times, and the sum once more for those that never got a counter. False if none is selected.
+ */
+bool counting_sum(const struct counting *counting, const size_t *slots, size_t n_slots,
+		  const struct count_selection *selection, struct count_value *ret);
+
+/* RAW * ENABLED / RUNNING, rounded, with no overflow on the way. RUNNING is not 0. */
+uint64_t count_scale(uint64_t raw, uint64_t enabled, uint64_t running);
+
+/* True if the kernel allowed only user mode, so that the event should be shown with ":u". */
+bool counting_user_only(const struct counting *counting, size_t slot);
+
+/* One line for each distinct cause of a refusal or a fallback, with the fix. Say each once. */
+const char *const *counting_notices(const struct counting *counting, size_t *n_ret);
+
+/* The threads that a task target came to, ascending. */
+const pid_t *counting_threads(const struct counting *counting, size_t *n_ret);
+
+/*
+ * The perf descriptor behind READING, for machine_kernel()'s map_event(), or -1. The counting keeps
+ * it. It reads as PERF_FORMAT_GROUP with both times. Mapping needs TARGET_SELF without INHERIT.
+ */
+int counting_descriptor(const struct counting *counting, const struct reading *reading);
