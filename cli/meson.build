@@ -1,6 +1,7 @@
 command_sources = files(
   'decode.c',
   'child.c',
+  'destination.c',
   'dispatch.c',
   'encode.c',
   'event_details.c',
@@ -8,6 +9,7 @@ command_sources = files(
   'list.c',
   'options.c',
   'output.c',
+  'prometheus.c',
   'search.c',
   'workspace.c',
 )

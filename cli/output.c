@@ -42,7 +42,7 @@ static void print_progress(UNUSED void *self, const char *task, size_t done, siz
 
 const struct reporter terminal_reporter = { .warn = print_warning, .progress = print_progress };
 
-const struct palette *palette_for(FILE *out)
+const struct palette *palette_for_terminal(bool is_terminal)
 {
 	static const struct palette plain = { "", "", "", "", "", "", "" };
 	static const struct palette coloured = { "\033[1m",  "\033[2m",	 "\033[31m", "\033[32m",
@@ -50,7 +50,12 @@ const struct palette *palette_for(FILE *out)
 	const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
 	if ((refusal && *refusal) || (terminal && strcmp(terminal, "dumb") == 0))
 		return &plain;
-	return isatty(fileno(out)) ? &coloured : &plain;
+	return is_terminal ? &coloured : &plain;
+}
+
+const struct palette *palette_for(FILE *out)
+{
+	return palette_for_terminal(isatty(fileno(out)));
 }
 
 static void print_bytes_safely(FILE *out, const char *bytes, int length)

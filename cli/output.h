@@ -24,6 +24,7 @@ struct palette {
 };
 
 const struct palette *palette_for(FILE *out);
+const struct palette *palette_for_terminal(bool is_terminal);
 
 /* Prints a name from a file, padded to WIDTH. Control characters cannot drive the terminal. */
 void print_printable(FILE *out, const char *string, int width);
