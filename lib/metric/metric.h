@@ -18,6 +18,7 @@ struct metric_set;
 struct metric_options {
 	/* Every hardware thread of a core is counted and added up, as by -a: perf's #core_wide. */
 	bool whole_cores;
+	bool quiet; /* no warning for a metric that has a problem */
 	/* These go before what the machine says. They are copied. */
 	const struct metric_constant *constants;
 	size_t n_constants;
@@ -72,7 +73,9 @@ struct metric {
 	const struct pmu *core;
 	const struct metric_definition *definition; /* made up for the user's own formulas */
 	const char *problem; /* why it can have no value here, or NULL */
-	const struct metric_operand *const *operands; /* in the order of its bundle's events */
+	const char *errata; /* those of its events, or NULL */
+	/* Those of its bundle's events, in that order; then any that cannot be counted. */
+	const struct metric_operand *const *operands;
 	size_t n_operands;
 };
 
@@ -99,7 +102,7 @@ struct metric_request {
 	const struct metric_operand *operand;
 	/*
 	 * The count to prefer is that of plan->bundles[BUNDLE].slots[POSITION]. Both are
-	 * METRIC_NO_INDEX where only a threshold wants the count: any slot of the event will do.
+	 * METRIC_NO_INDEX for a count outside the bundle, such as a threshold's: any slot will do.
 	 */
 	size_t bundle, position;
 };

@@ -1,0 +1,113 @@
+/* Finding the definitions of metrics. */
+#include <string.h>
+
+#include "metric/state.h"
+
+/* Equal names stay in the catalogue's order. */
+static int compare_entries(const void *a, const void *b)
+{
+	const struct entry *first = *(struct entry *const *)a, *second = *(struct entry *const *)b;
+	int order = compare_ignoring_case(first->definition->name, second->definition->name);
+	return order ? order : (first > second) - (first < second);
+}
+
+struct pmuscope_error *entries_load(struct metric_set *set)
+{
+	if (set->by_name)
+		return NULL;
+	const struct metric_definition *const *definitions;
+	size_t n;
+	TRY(machine_core_pmus(set->machine, &set->cores, &set->n_cores));
+	TRY(catalog_metrics(set->events->catalog, &definitions, &n));
+	TRY_ALLOC(set->entries = ARENA_NEW(&set->arena, struct entry, n));
+	TRY_ALLOC(set->by_name = ARENA_NEW(&set->arena, struct entry *, n));
+	for (size_t i = 0; i < n; i++) {
+		set->entries[i].definition = definitions[i];
+		set->by_name[i] = &set->entries[i];
+	}
+	set->n_entries = n;
+	qsort(set->by_name, n, sizeof(struct entry *), compare_entries);
+	return NULL;
+}
+
+bool entry_suits(const struct metric_set *set, const struct entry *entry, const struct pmu *core)
+{
+	const char *pmu = entry->definition->pmu;
+	if (!pmu || !starts_with(pmu, "cpu_") || strcmp(pmu, core->name) == 0)
+		return true;
+	/* With its small cores off, or under a hypervisor, a hybrid part has one PMU, called cpu.
+	 */
+	return set->n_cores == 1 && strcmp(pmu, "cpu_core") == 0 &&
+	       strcmp(core->name, CORE_PMU) == 0;
+}
+
+bool definition_in_group(const struct metric_definition *definition, const char *group)
+{
+	size_t length = strlen(group);
+	for (const char *cursor = definition->groups; cursor && *cursor;) {
+		cursor += strspn(cursor, "; ");
+		size_t span = strcspn(cursor, ";");
+		if (span == length && starts_with_ignoring_case(cursor, group))
+			return true;
+		cursor += span;
+	}
+	return false;
+}
+
+bool definition_is_percentage(const struct metric_definition *definition)
+{
+	return definition->unit &&
+	       (*definition->unit == '%' || starts_with_ignoring_case(definition->unit, "percent"));
+}
+
+const char *without_tma_prefix(const char *name)
+{
+	return starts_with_ignoring_case(name, "tma_") ? name + strlen("tma_") : name;
+}
+
+static size_t first_not_before(const struct metric_set *set, const char *name)
+{
+	size_t low = 0, high = set->n_entries;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (compare_ignoring_case(set->by_name[middle]->definition->name, name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct entry *entry_named(const struct metric_set *set, const char *name, const struct pmu *core,
+			  bool loosely)
+{
+	for (size_t i = 0; i < set->n_typed; i++) {
+		if (strcmp(set->typed[i]->definition->name, name) == 0)
+			return set->typed[i];
+	}
+	struct entry *other_case = NULL;
+	for (size_t i = first_not_before(set, name); i < set->n_entries; i++) {
+		struct entry *entry = set->by_name[i];
+		if (!equal_ignoring_case(entry->definition->name, name))
+			break;
+		if (!entry_suits(set, entry, core))
+			continue;
+		if (strcmp(entry->definition->name, name) == 0)
+			return entry;
+		if (loosely && !other_case)
+			other_case = entry;
+	}
+	return other_case;
+}
+
+struct entry *entry_with_legacy_name(const struct metric_set *set, const char *name,
+				     const struct pmu *core)
+{
+	for (size_t i = 0; i < set->n_entries; i++) {
+		const char *legacy_name = set->entries[i].definition->legacy_name;
+		if (legacy_name && strcmp(legacy_name, name) == 0 &&
+		    entry_suits(set, &set->entries[i], core))
+			return &set->entries[i];
+	}
+	return entry_named(set, name, core, true);
+}

@@ -1,0 +1,359 @@
+/* From counts to values, each with the standing that its counts give it. */
+#include <math.h>
+#include <string.h>
+
+#include "metric/state.h"
+
+enum {
+	MOST_NAMES_IN_A_REASON = 12
+};
+
+/* Rounding alone can take a share this far past its bounds. */
+#define RANGE_TOLERANCE 1e-9
+
+static const char needs_sampling[] = "a retire latency takes sampling, which pmuscope does not do";
+
+struct evaluator {
+	struct metric_set *set;
+	const struct metric_source *source;
+	struct arena scratch;
+	const struct outcome *settled; /* while thresholds are tested: those of the set's metrics */
+};
+
+const char *metric_standing_name(enum metric_standing standing)
+{
+	static const char *const names[] = { "exact", "scaled", "estimated", "not-counted",
+					     "unsupported" };
+	return names[standing];
+}
+
+static struct outcome exactly(double number)
+{
+	return (struct outcome){ .number = number, .guess = NAN, .coverage = 1 };
+}
+
+static struct outcome nothing(enum metric_standing standing, const char *reason)
+{
+	struct outcome outcome = exactly(NAN);
+	outcome.standing = standing;
+	outcome.reason = reason;
+	return outcome;
+}
+
+static void read_operand(struct evaluator *evaluator, struct operand *operand, size_t bundle,
+			 size_t position)
+{
+	struct metric_set *set = evaluator->set;
+	struct metric_count *count = &operand->count;
+	operand->mark = set->walk;
+	*count = (struct metric_count){ .standing = METRIC_NOT_COUNTED, .coverage = 1 };
+	operand_locate(set, operand);
+	if (operand->shown.index != METRIC_NO_INDEX || set->options.has_saved_count) {
+		struct metric_request request = { &operand->shown, bundle, position };
+		evaluator->source->read(evaluator->source->self, &request, count);
+	}
+	if (count->standing < METRIC_NOT_COUNTED && !isfinite(count->value))
+		count->standing = METRIC_NOT_COUNTED;
+	if (operand->is_latency && count->standing >= METRIC_NOT_COUNTED) {
+		count->standing = METRIC_UNSUPPORTED;
+		count->reason = needs_sampling;
+	}
+}
+
+static struct outcome outcome_of_count(struct evaluator *evaluator, struct operand *operand)
+{
+	if (operand->mark != evaluator->set->walk)
+		read_operand(evaluator, operand, METRIC_NO_INDEX, METRIC_NO_INDEX);
+	const struct metric_count *count = &operand->count;
+	struct outcome outcome = nothing(count->standing, count->reason);
+	outcome.cause = operand;
+	if (count->standing >= METRIC_NOT_COUNTED)
+		return outcome;
+	bool in_own_unit =
+		count->as_named && strcmp(operand->shown.name, operand->shown.spelling) != 0;
+	outcome.number = count->value * (in_own_unit ? 1 : operand->factor);
+	outcome.coverage = count->coverage;
+	outcome.pass = count->pass;
+	return outcome;
+}
+
+/* NUMBER, with the worse standing of A and B. */
+static struct outcome combine(const struct outcome *a, const struct outcome *b, double number)
+{
+	struct outcome outcome = b->standing > a->standing ? *b : *a;
+	outcome.number = number;
+	outcome.guess = NAN;
+	outcome.coverage = a->coverage < b->coverage ? a->coverage : b->coverage;
+	outcome.pass = a->pass ? a->pass : b->pass;
+	outcome.split = a->split || b->split || (a->pass && b->pass && a->pass != b->pass);
+	return outcome;
+}
+
+static struct outcome apply_logic(enum operation operation, const struct outcome *left,
+				  const struct outcome *right)
+{
+	bool decisive = operation == OP_OR;
+	const struct outcome *known = isnan(left->number) ? right : left;
+	if (!isnan(known->number) && (known->number != 0) == decisive)
+		return combine(known, known, decisive);
+	struct outcome outcome = combine(left, right, NAN);
+	double first = isnan(left->number) ? left->guess : left->number;
+	double second = isnan(right->number) ? right->guess : right->number;
+	if (isnan(first) || isnan(second))
+		outcome.guess = isnan(first) ? second : first;
+	else
+		outcome.guess = operation_apply(operation, first, second);
+	return outcome;
+}
+
+static bool lacks_latency(const struct outcome *outcome)
+{
+	return outcome->reason == needs_sampling;
+}
+
+/*
+ * Intel's formulas bound a retire latency by a typical one, in min(), or test it with ">= 0".
+ * Where it is missing, the typical one is an estimate.
+ */
+static bool apply_typical_latency(enum operation operation, const struct outcome *left,
+				  const struct outcome *right, struct outcome *ret)
+{
+	const struct outcome *other = lacks_latency(left) ? right : left;
+	if (lacks_latency(left) == lacks_latency(right) || isnan(other->number))
+		return false;
+	bool tested = operation == OP_GREATER_OR_EQUAL && other == right && other->number == 0;
+	if (operation != OP_MINIMUM && !tested)
+		return false;
+	struct outcome typical = nothing(METRIC_ESTIMATED,
+					 "a typical latency stands in for one that takes sampling");
+	*ret = combine(&typical, other, other->number);
+	return true;
+}
+
+static struct outcome apply(enum operation operation, const struct outcome *left,
+			    const struct outcome *right)
+{
+	struct outcome outcome;
+	if (isnan(left->number) || isnan(right->number)) {
+		if (operation == OP_AND || operation == OP_OR)
+			return apply_logic(operation, left, right);
+		if (apply_typical_latency(operation, left, right, &outcome))
+			return outcome;
+		return combine(left, right, NAN);
+	}
+	double number = operation_apply(operation, left->number, right->number);
+	if (isfinite(number))
+		return combine(left, right, number);
+	return nothing(METRIC_NOT_COUNTED,
+		       isnan(number) ? "division by zero" : "the result is too large");
+}
+
+static struct outcome outcome_of_operation(const struct node *node, const struct outcome *earlier)
+{
+	const struct outcome *left = &earlier[node->inputs[0]];
+	if (node->operation == OP_NEGATE)
+		return apply(OP_NEGATE, left, left);
+	if (node->operation != OP_IF)
+		return apply(node->operation, left, &earlier[node->inputs[1]]);
+	if (isnan(left->number))
+		return combine(left, left, NAN);
+	const struct outcome *chosen = &earlier[node->inputs[left->number != 0 ? 1 : 2]];
+	return combine(left, chosen, chosen->number);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): METRIC_REFERENCE_LIMIT bounds it */
+static struct pmuscope_error *run(struct evaluator *evaluator, struct program *program);
+
+static struct pmuscope_error *outcome_of_leaf(struct evaluator *evaluator, const struct node *node,
+					      struct outcome *ret)
+{
+	double seconds = evaluator->source->seconds;
+	switch (node->operation) {
+	case OP_NUMBER:
+		*ret = exactly(node->number);
+		break;
+	case OP_SECONDS:
+		*ret = seconds > 0 ? exactly(seconds * node->number)
+				   : nothing(METRIC_NOT_COUNTED, "needs duration_time");
+		break;
+	case OP_COUNT:
+		*ret = outcome_of_count(evaluator, node->operand);
+		break;
+	case OP_METRIC:
+	case OP_FRACTION:
+		TRY(run(evaluator, node->program));
+		*ret = node->program->outcome;
+		ret->number /= node->operation == OP_FRACTION ? 100 : 1;
+		break;
+	default:
+		*ret = nothing(METRIC_UNSUPPORTED, node->text);
+	}
+	return NULL;
+}
+
+static struct pmuscope_error *run(struct evaluator *evaluator, struct program *program)
+{
+	if (program->mark == evaluator->set->walk)
+		return NULL;
+	program->mark = evaluator->set->walk;
+	if (program->problem) {
+		program->outcome = nothing(METRIC_UNSUPPORTED, program->problem);
+		return NULL;
+	}
+	if (evaluator->settled && program->selected != METRIC_NO_INDEX) {
+		program->outcome = evaluator->settled[program->selected];
+		return NULL;
+	}
+	const struct formula *formula = &program->formula;
+	struct outcome *outcomes = ARENA_NEW(&evaluator->scratch, struct outcome, formula->n_nodes);
+	TRY_ALLOC(outcomes);
+	for (size_t i = 0; i < formula->n_nodes; i++) {
+		if (operation_inputs(formula->nodes[i].operation))
+			outcomes[i] = outcome_of_operation(&formula->nodes[i], outcomes);
+		else
+			TRY(outcome_of_leaf(evaluator, &formula->nodes[i], &outcomes[i]));
+	}
+	program->outcome = outcomes[formula->n_nodes - 1];
+	return NULL;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+static struct operand *operand_of(const struct metric *metric, size_t position)
+{
+	return (struct operand *)metric->operands[position]; /* its first member */
+}
+
+/* Names every count that is missing, with the reason for the one that decided. */
+static void name_missing(const struct metric *metric, const struct operand *cause,
+			 struct text *reason)
+{
+	size_t n_missing = 0;
+	for (size_t i = 0; i < metric->n_operands; i++) {
+		const struct operand *operand = operand_of(metric, i);
+		if (operand->count.standing < METRIC_NOT_COUNTED ||
+		    (operand->is_latency && !cause->is_latency))
+			continue;
+		if (++n_missing <= MOST_NAMES_IN_A_REASON)
+			text_printf(reason, "%s%s", n_missing > 1 ? ", " : "needs ",
+				    operand->shown.spelling);
+	}
+	if (n_missing > MOST_NAMES_IN_A_REASON)
+		text_printf(reason, " and %zu more", n_missing - MOST_NAMES_IN_A_REASON);
+	text_printf(reason, ": %s",
+		    cause->count.reason ? cause->count.reason
+					: metric_standing_name(cause->count.standing));
+}
+
+static void add_note(struct text *reason, const char *note)
+{
+	if (note)
+		text_printf(reason, "%s%s", reason->length ? "; " : "", note);
+}
+
+static void explain(const struct metric *metric, const struct outcome *outcome,
+		    const struct metric_value *value, struct text *reason)
+{
+	if (isnan(value->value)) {
+		if (isnan(outcome->number) && outcome->cause)
+			name_missing(metric, outcome->cause, reason);
+		else
+			add_note(reason, isnan(outcome->number) ? outcome->reason
+								: "the result is too large");
+		return;
+	}
+	if (value->out_of_range)
+		add_note(reason, "out of range for a percentage");
+	if (value->split)
+		add_note(reason, "its events were not counted at the same time");
+	if (value->standing == METRIC_ESTIMATED)
+		add_note(reason, outcome->reason);
+	if (value->standing == METRIC_SCALED) {
+		add_note(reason, "scaled");
+		text_printf(reason, " from %.3g%% of the time", 100 * value->coverage);
+	}
+	if (metric->errata) {
+		add_note(reason, "its events have errata ");
+		text_add(reason, metric->errata);
+	}
+}
+
+static struct pmuscope_error *evaluate_metric(struct evaluator *evaluator, size_t index,
+					      struct arena *arena, struct metric_value *value)
+{
+	struct metric_set *set = evaluator->set;
+	const struct metric *metric = &set->metrics[index];
+	const struct selection *selection = &set->selections[index];
+	set->walk++;
+	arena_reset(&evaluator->scratch);
+	for (size_t i = 0; i < metric->n_operands; i++) {
+		bool bundled = i < set->bundles[index].n_events;
+		read_operand(evaluator, operand_of(metric, i), bundled ? index : METRIC_NO_INDEX,
+			     bundled ? i : METRIC_NO_INDEX);
+	}
+	TRY(run(evaluator, selection->program));
+
+	const struct outcome *outcome = &selection->program->outcome;
+	double number = outcome->number * selection->scale + 0.0; /* which also turns -0 into 0 */
+	*value = (struct metric_value){ NAN, .standing = outcome->standing };
+	if (isfinite(number)) {
+		value->value = number;
+		value->coverage = outcome->coverage;
+		value->split = outcome->split;
+		value->out_of_range = strcmp(metric->unit, "%") == 0 &&
+				      (number < -RANGE_TOLERANCE || number > 100 + RANGE_TOLERANCE);
+	} else if (value->standing < METRIC_NOT_COUNTED) {
+		value->standing = METRIC_NOT_COUNTED;
+	}
+	AUTO_TEXT reason = { 0 };
+	explain(metric, outcome, value, &reason);
+	if (reason.length || reason.failed)
+		TRY_ALLOC(value->reason = arena_copy_text(arena, &reason));
+	return NULL;
+}
+
+static struct pmuscope_error *
+test_threshold(struct evaluator *evaluator, struct selection *selection, struct metric_value *value)
+{
+	const char *text = selection->program->definition->threshold;
+	if (!text || !*text || isnan(value->value))
+		return NULL;
+	if (!selection->threshold)
+		TRY(compile_threshold(evaluator->set, selection->program, &selection->threshold));
+	arena_reset(&evaluator->scratch);
+	TRY(run(evaluator, selection->threshold));
+	const struct outcome *outcome = &selection->threshold->outcome;
+	if (!isnan(outcome->number))
+		value->threshold = outcome->number != 0 ? THRESHOLD_ABOVE : THRESHOLD_BELOW;
+	else if (!isnan(outcome->guess) && outcome->guess != 0)
+		value->threshold = THRESHOLD_PARTLY;
+	return NULL;
+}
+
+static struct pmuscope_error *evaluate_all(struct evaluator *evaluator, struct arena *arena,
+					   struct metric_value *values)
+{
+	struct metric_set *set = evaluator->set;
+	AUTO_FREE struct outcome *settled = calloc(set->n_metrics + 1, sizeof(*settled));
+	TRY_ALLOC(settled);
+	for (size_t i = 0; i < set->n_metrics; i++) {
+		TRY(evaluate_metric(evaluator, i, arena, &values[i]));
+		settled[i] = set->selections[i].program->outcome;
+	}
+	/* A threshold must see the values that are shown, each from its own bundle's counts. */
+	evaluator->settled = settled;
+	set->walk++;
+	for (size_t i = 0; i < set->n_metrics; i++)
+		TRY(test_threshold(evaluator, &set->selections[i], &values[i]));
+	return NULL;
+}
+
+struct pmuscope_error *metric_set_evaluate(struct metric_set *set,
+					   const struct metric_source *source, struct arena *arena,
+					   struct metric_value **ret)
+{
+	TRY_ALLOC(*ret = ARENA_NEW(arena, struct metric_value, set->n_metrics));
+	struct evaluator evaluator = { .set = set, .source = source };
+	struct pmuscope_error *problem = evaluate_all(&evaluator, arena, *ret);
+	arena_release(&evaluator.scratch);
+	return problem;
+}

@@ -1,0 +1,80 @@
+#include "metric/names.h"
+
+#include <string.h>
+
+#include "metric/meaning.h"
+
+struct name_list {
+	struct arena *arena;
+	struct metric_name *names;
+	size_t n;
+};
+
+static enum metric_name_kind kind_of(const struct meaning *meaning, enum operation operation)
+{
+	switch (meaning->kind) {
+	case MEANS_EVENT:
+	case MEANS_EVENT_OR_METRIC:
+		if (meaning->spelling != meaning->name)
+			return METRIC_NAME_BUILT_IN;
+		return operation == OP_HAS_EVENT ? METRIC_NAME_OPTIONAL_EVENT : METRIC_NAME_EVENT;
+	case MEANS_METRIC:
+		return METRIC_NAME_METRIC;
+	case MEANS_NOTHING:
+		return METRIC_NAME_UNDEFINED;
+	default:
+		return METRIC_NAME_BUILT_IN;
+	}
+}
+
+static struct pmuscope_error *add_name(struct name_list *list, struct metric_name name)
+{
+	for (size_t i = 0; i < list->n; i++) {
+		if (strcmp(list->names[i].name, name.name) != 0)
+			continue;
+		if (name.kind == METRIC_NAME_OPTIONAL_EVENT)
+			list->names[i].kind = name.kind;
+		return NULL;
+	}
+	struct metric_name *added = ARENA_PUSH(list->arena, list->names, list->n);
+	TRY_ALLOC(added && (name.name = arena_strdup(list->arena, name.name)));
+	*added = name;
+	return NULL;
+}
+
+static struct pmuscope_error *add_names(struct name_list *list,
+					const struct metric_definition *definition,
+					const char *text, bool in_threshold)
+{
+	AUTO_ARENA scratch = { 0 };
+	struct formula formula;
+	TRY(formula_parse(text, NULL, &scratch, &formula));
+	for (size_t i = 0; i < formula.n_nodes; i++) {
+		const struct node *node = &formula.nodes[i];
+		if (node->operation < OP_NAME || node->operation > OP_SOURCE_COUNT)
+			continue;
+		struct meaning meaning;
+		TRY(meaning_of(definition, in_threshold, node, &scratch, &meaning));
+		TRY(add_name(list,
+			     (struct metric_name){ meaning.name, kind_of(&meaning, node->operation),
+						   in_threshold }));
+	}
+	return NULL;
+}
+
+struct pmuscope_error *metric_definition_names(const struct metric_definition *definition,
+					       struct arena *arena, struct metric_name **ret,
+					       size_t *n_ret)
+{
+	struct name_list list = { .arena = arena };
+	TRY(add_names(&list, definition, definition->formula ? definition->formula : "", false));
+	if (definition->threshold && *definition->threshold) {
+		struct pmuscope_error *problem =
+			add_names(&list, definition, definition->threshold, true);
+		if (problem)
+			return error_with_context(problem, "in the threshold");
+	}
+	*ret = list.names;
+	*n_ret = list.n;
+	return NULL;
+}

@@ -1,0 +1,112 @@
+/* The events that formulas name, each resolved once. */
+#include <search.h>
+#include <string.h>
+
+#include "metric/state.h"
+
+static int compare_operands(const void *a, const void *b)
+{
+	const struct operand *first = a, *second = b;
+	int order = strcmp(first->shown.name, second->shown.name);
+	return order ? order : strcmp(first->resolved_for->name, second->resolved_for->name);
+}
+
+static void keep_operand(UNUSED void *operand)
+{
+}
+
+void operands_release(struct metric_set *set)
+{
+	tdestroy(set->operands, keep_operand);
+	event_list_release(&set->encodings);
+}
+
+/* A name that says its kind of core means that kind, whichever the formula is for. */
+static struct pmuscope_error *parse_operand(struct event_list *list, const struct operand *operand)
+{
+	const char *spelling = operand->shown.spelling;
+	bool names_core = starts_with(spelling, "cpu_") && strchr(spelling, '/');
+	return event_list_parse_for(list, spelling, names_core ? NULL : operand->resolved_for);
+}
+
+static struct pmuscope_error *resolve(struct metric_set *set, struct operand *operand)
+{
+	size_t first = set->encodings.n_events;
+	AUTO(pmuscope_error) problem = parse_operand(&set->encodings, operand);
+	if (!problem && set->encodings.n_events != first + 1)
+		problem = error_new(PMUSCOPE_ERROR_INVALID, "'%s' is more than one event",
+				    operand->shown.spelling);
+	if (problem && pmuscope_error_code(problem) == PMUSCOPE_ERROR_NO_MEMORY)
+		return TAKE(problem);
+	if (problem) {
+		TRY_ALLOC(operand->problem =
+				  arena_strdup(&set->arena, pmuscope_error_message(problem)));
+		return NULL;
+	}
+	struct event *event = ARENA_NEW(&set->arena, struct event, 1);
+	TRY_ALLOC(event);
+	*event = set->encodings.events[first];
+	operand->shown.event = event;
+	operand->is_latency = event->modifiers.retire_latency;
+	if (set->n_cores > 1)
+		operand->shown.core = event->pmu->role == PMU_CORE ? event->pmu : NULL;
+	/* As in perf, a formula has times in seconds, and a catalogue's events as they are counted.
+	 */
+	if (event->tool)
+		operand->factor = 1e-9;
+	else if (event->definition && event->scale > 0)
+		operand->factor /= event->scale;
+	return NULL;
+}
+
+struct pmuscope_error *operand_for(struct metric_set *set, const struct meaning *meaning,
+				   const struct pmu *core, struct operand **ret)
+{
+	struct operand key = { .shown.name = meaning->name, .resolved_for = core };
+	struct operand *const *found = tfind(&key, &set->operands, compare_operands);
+	if (found) {
+		*ret = *found;
+		return NULL;
+	}
+	struct operand *operand = ARENA_NEW(&set->arena, struct operand, 1);
+	TRY_ALLOC(operand);
+	*operand = key;
+	operand->factor = meaning->factor;
+	struct metric_operand *shown = &operand->shown;
+	shown->index = METRIC_NO_INDEX;
+	shown->core = set->n_cores > 1 ? core : NULL;
+	TRY_ALLOC(shown->name = arena_strdup(&set->arena, meaning->name));
+	TRY_ALLOC(shown->spelling = arena_strdup(&set->arena, meaning->spelling));
+	TRY(resolve(set, operand));
+	const struct metric_options *options = &set->options;
+	operand->is_saved = options->has_saved_count &&
+			    (options->has_saved_count(options->self, shown->name) ||
+			     options->has_saved_count(options->self, shown->spelling));
+	TRY_ALLOC(tsearch(operand, &set->operands, compare_operands));
+	*ret = operand;
+	return NULL;
+}
+
+void operand_locate(const struct metric_set *set, struct operand *operand)
+{
+	struct metric_operand *shown = &operand->shown;
+	for (size_t i = 0; shown->event && shown->index == METRIC_NO_INDEX; i++) {
+		if (i == set->events->n_events)
+			return;
+		const struct event *listed = &set->events->events[i];
+		if (event_same(shown->event, listed) && listed->scale == shown->event->scale)
+			shown->index = i;
+	}
+}
+
+struct pmuscope_error *operand_enlist(struct metric_set *set, struct operand *operand)
+{
+	if (!operand->shown.event || operand->is_latency)
+		return NULL;
+	operand_locate(set, operand);
+	if (operand->shown.index != METRIC_NO_INDEX)
+		return NULL;
+	TRY(parse_operand(set->events, operand));
+	operand->shown.index = set->events->n_events - 1;
+	return NULL;
+}
