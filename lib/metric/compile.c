@@ -70,7 +70,7 @@ static struct pmuscope_error *bind_undefined(struct metric_set *set, const char 
 }
 
 /* NOLINTBEGIN(misc-no-recursion): METRIC_REFERENCE_LIMIT bounds it */
-static struct pmuscope_error *bind_metric(struct compiler *compiler, struct entry *entry,
+static struct pmuscope_error *bind_metric(struct compiler *compiler, struct metric_entry *entry,
 					  double percent_factor, struct node *node)
 {
 	struct metric_set *set = compiler->set;
@@ -106,10 +106,11 @@ static bool is_usable(const struct operand *operand)
 }
 
 /* A metric goes before an event of the same name, unless it is the one being defined. */
-static struct entry *other_metric(const struct compiler *compiler, const char *name, bool loosely)
+static struct metric_entry *other_metric(const struct compiler *compiler, const char *name,
+					 bool loosely)
 {
 	const struct program *program = compiler->program;
-	struct entry *entry = entry_named(compiler->set, name, program->core, loosely);
+	struct metric_entry *entry = entry_named(compiler->set, name, program->core, loosely);
 	bool itself = entry && entry->definition == program->definition && !compiler->in_threshold;
 	return itself ? NULL : entry;
 }
@@ -118,7 +119,8 @@ static struct pmuscope_error *bind_event(struct compiler *compiler, const struct
 					 struct node *node)
 {
 	bool may_be_metric = meaning->kind == MEANS_EVENT_OR_METRIC;
-	struct entry *entry = may_be_metric ? other_metric(compiler, meaning->name, false) : NULL;
+	struct metric_entry *entry =
+		may_be_metric ? other_metric(compiler, meaning->name, false) : NULL;
 	if (entry)
 		return bind_metric(compiler, entry, 1, node);
 	struct operand *operand;
@@ -173,7 +175,7 @@ static struct pmuscope_error *bind_leaf(struct compiler *compiler, struct node *
 		       &meaning));
 	if (node->operation == OP_HAS_EVENT || node->operation == OP_SOURCE_COUNT)
 		return bind_event_test(compiler, &meaning, node);
-	struct entry *entry;
+	struct metric_entry *entry;
 	switch (meaning.kind) {
 	case MEANS_NUMBER:
 	case MEANS_SECONDS:
@@ -305,7 +307,7 @@ static struct program *new_program(struct metric_set *set,
 	return program;
 }
 
-struct pmuscope_error *compile_metric(struct metric_set *set, struct entry *entry,
+struct pmuscope_error *compile_metric(struct metric_set *set, struct metric_entry *entry,
 				      const struct pmu *core, struct program **ret)
 {
 	for (*ret = entry->programs; *ret; *ret = (*ret)->next) {

@@ -6,7 +6,8 @@
 /* Equal names stay in the catalogue's order. */
 static int compare_entries(const void *a, const void *b)
 {
-	const struct entry *first = *(struct entry *const *)a, *second = *(struct entry *const *)b;
+	const struct metric_entry *first = *(struct metric_entry *const *)a,
+				  *second = *(struct metric_entry *const *)b;
 	int order = compare_ignoring_case(first->definition->name, second->definition->name);
 	return order ? order : (first > second) - (first < second);
 }
@@ -19,18 +20,19 @@ struct pmuscope_error *entries_load(struct metric_set *set)
 	size_t n;
 	TRY(machine_core_pmus(set->machine, &set->cores, &set->n_cores));
 	TRY(catalog_metrics(set->events->catalog, &definitions, &n));
-	TRY_ALLOC(set->entries = ARENA_NEW(&set->arena, struct entry, n));
-	TRY_ALLOC(set->by_name = ARENA_NEW(&set->arena, struct entry *, n));
+	TRY_ALLOC(set->entries = ARENA_NEW(&set->arena, struct metric_entry, n));
+	TRY_ALLOC(set->by_name = ARENA_NEW(&set->arena, struct metric_entry *, n));
 	for (size_t i = 0; i < n; i++) {
 		set->entries[i].definition = definitions[i];
 		set->by_name[i] = &set->entries[i];
 	}
 	set->n_entries = n;
-	qsort(set->by_name, n, sizeof(struct entry *), compare_entries);
+	qsort(set->by_name, n, sizeof(struct metric_entry *), compare_entries);
 	return NULL;
 }
 
-bool entry_suits(const struct metric_set *set, const struct entry *entry, const struct pmu *core)
+bool entry_suits(const struct metric_set *set, const struct metric_entry *entry,
+		 const struct pmu *core)
 {
 	const char *pmu = entry->definition->pmu;
 	if (!pmu || !starts_with(pmu, "cpu_") || strcmp(pmu, core->name) == 0)
@@ -78,16 +80,16 @@ static size_t first_not_before(const struct metric_set *set, const char *name)
 	return low;
 }
 
-struct entry *entry_named(const struct metric_set *set, const char *name, const struct pmu *core,
-			  bool loosely)
+struct metric_entry *entry_named(const struct metric_set *set, const char *name,
+				 const struct pmu *core, bool loosely)
 {
 	for (size_t i = 0; i < set->n_typed; i++) {
 		if (strcmp(set->typed[i]->definition->name, name) == 0)
 			return set->typed[i];
 	}
-	struct entry *other_case = NULL;
+	struct metric_entry *other_case = NULL;
 	for (size_t i = first_not_before(set, name); i < set->n_entries; i++) {
-		struct entry *entry = set->by_name[i];
+		struct metric_entry *entry = set->by_name[i];
 		if (!equal_ignoring_case(entry->definition->name, name))
 			break;
 		if (!entry_suits(set, entry, core))
@@ -100,8 +102,8 @@ struct entry *entry_named(const struct metric_set *set, const char *name, const 
 	return other_case;
 }
 
-struct entry *entry_with_legacy_name(const struct metric_set *set, const char *name,
-				     const struct pmu *core)
+struct metric_entry *entry_with_legacy_name(const struct metric_set *set, const char *name,
+					    const struct pmu *core)
 {
 	for (size_t i = 0; i < set->n_entries; i++) {
 		const char *legacy_name = set->entries[i].definition->legacy_name;

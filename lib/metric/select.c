@@ -6,7 +6,7 @@
 #include "metric/scanner.h"
 #include "metric/state.h"
 
-static bool is_core_of(const struct entry *entry, const struct pmu *core)
+static bool is_core_of(const struct metric_entry *entry, const struct pmu *core)
 {
 	return entry->definition->pmu && strcmp(entry->definition->pmu, core->name) == 0;
 }
@@ -15,7 +15,7 @@ static bool is_core_of(const struct entry *entry, const struct pmu *core)
  * Adds ENTRY for each kind of core that it works on, or only once if the kind makes no difference.
  * If it works on none, *BROKEN is the first attempt.
  */
-static struct pmuscope_error *add_working(struct metric_set *set, struct entry *entry,
+static struct pmuscope_error *add_working(struct metric_set *set, struct metric_entry *entry,
 					  struct program **broken)
 {
 	bool added = false;
@@ -26,7 +26,8 @@ static struct pmuscope_error *add_working(struct metric_set *set, struct entry *
 		if (!entry_suits(set, entry, core))
 			continue;
 		/* A definition for one kind of core goes before one for any. */
-		const struct entry *rival = entry_named(set, entry->definition->name, core, false);
+		const struct metric_entry *rival =
+			entry_named(set, entry->definition->name, core, false);
 		if (!entry->typed && rival && rival != entry && is_core_of(rival, core))
 			continue;
 		struct program *program;
@@ -46,7 +47,7 @@ static struct pmuscope_error *add_working(struct metric_set *set, struct entry *
 	return NULL;
 }
 
-static struct pmuscope_error *add_entry(struct metric_set *set, struct entry *entry)
+static struct pmuscope_error *add_entry(struct metric_set *set, struct metric_entry *entry)
 {
 	struct program *broken;
 	TRY(add_working(set, entry, &broken));
@@ -55,8 +56,8 @@ static struct pmuscope_error *add_entry(struct metric_set *set, struct entry *en
 
 /* Where Intel's files and Linux's are both in the catalogue, each top-down metric is there twice.
  */
-static bool has_earlier_twin(const struct metric_set *set, struct entry *const *chosen,
-			     size_t n_chosen, const struct entry *entry)
+static bool has_earlier_twin(const struct metric_set *set, struct metric_entry *const *chosen,
+			     size_t n_chosen, const struct metric_entry *entry)
 {
 	const struct metric_definition *definition = entry->definition;
 	for (size_t i = 0; i < n_chosen; i++) {
@@ -104,7 +105,7 @@ static bool fits_pattern(const struct metric_definition *definition, const char 
 
 typedef bool word_test(const struct metric_definition *definition, const char *word);
 
-static bool suits_some_core(const struct metric_set *set, const struct entry *entry)
+static bool suits_some_core(const struct metric_set *set, const struct metric_entry *entry)
 {
 	for (size_t i = 0; i < set->n_cores; i++) {
 		if (entry_suits(set, entry, set->cores[i]))
@@ -117,11 +118,11 @@ static struct pmuscope_error *add_matching(struct metric_set *set, const char *w
 					   word_test *matches, bool *found)
 {
 	AUTO_ARENA scratch = { 0 };
-	struct entry **chosen = ARENA_NEW(&scratch, struct entry *, set->n_entries);
+	struct metric_entry **chosen = ARENA_NEW(&scratch, struct metric_entry *, set->n_entries);
 	size_t n_chosen = 0;
 	TRY_ALLOC(chosen);
 	for (size_t i = 0; i < set->n_entries; i++) {
-		struct entry *entry = &set->entries[i];
+		struct metric_entry *entry = &set->entries[i];
 		if (!matches(entry->definition, word) || !suits_some_core(set, entry) ||
 		    has_earlier_twin(set, chosen, n_chosen, entry))
 			continue;
@@ -202,7 +203,7 @@ static struct pmuscope_error *add_typed(struct metric_set *set, const char *name
 		return error_new(PMUSCOPE_ERROR_INVALID, "metric '%.100s' is defined twice", name);
 	}
 	struct metric_definition *definition = ARENA_NEW(&set->arena, struct metric_definition, 1);
-	struct entry *entry = ARENA_NEW(&set->arena, struct entry, 1);
+	struct metric_entry *entry = ARENA_NEW(&set->arena, struct metric_entry, 1);
 	TRY_ALLOC(definition && entry);
 	*definition = (struct metric_definition){
 		.name = name,
@@ -210,12 +211,12 @@ static struct pmuscope_error *add_typed(struct metric_set *set, const char *name
 		.formula = formula,
 		.unit = ends_with(name, "%") ? "%" : NULL,
 	};
-	*entry = (struct entry){ definition, .typed = true };
+	*entry = (struct metric_entry){ definition, .typed = true };
 	struct program *broken;
 	TRY(add_working(set, entry, &broken));
 	if (broken)
 		return fault_of(set, broken);
-	struct entry **kept = ARENA_PUSH(&set->arena, set->typed, set->n_typed);
+	struct metric_entry **kept = ARENA_PUSH(&set->arena, set->typed, set->n_typed);
 	TRY_ALLOC(kept);
 	*kept = entry;
 	return NULL;
@@ -253,7 +254,7 @@ static struct pmuscope_error *add_item(struct metric_set *set, char *item)
 	TRY(add_named(set, item, &found));
 	if (found)
 		return NULL;
-	const struct entry *typed = entry_named(set, item, set->cores[0], false);
+	const struct metric_entry *typed = entry_named(set, item, set->cores[0], false);
 	if (typed && typed->typed)
 		return NULL;
 	return is_plain_word(item) ? unknown_metric(set, item) : add_typed(set, item, item);

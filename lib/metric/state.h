@@ -50,7 +50,7 @@ struct program {
 };
 
 /* A metric that can be named. */
-struct entry {
+struct metric_entry {
 	const struct metric_definition *definition;
 	struct program *programs;
 	bool typed; /* by the user */
@@ -70,10 +70,10 @@ struct metric_set {
 	const struct pmu *const *cores;
 	size_t n_cores;
 
-	struct entry *entries; /* the catalogue's, in its order */
-	struct entry **by_name;
+	struct metric_entry *entries; /* the catalogue's, in its order */
+	struct metric_entry **by_name;
 	size_t n_entries;
-	struct entry **typed;
+	struct metric_entry **typed;
 	size_t n_typed;
 
 	struct metric_constant *constants; /* those given, then those read so far */
@@ -95,7 +95,8 @@ struct metric_set {
 
 /* entries.c */
 struct pmuscope_error *entries_load(struct metric_set *set);
-bool entry_suits(const struct metric_set *set, const struct entry *entry, const struct pmu *core);
+bool entry_suits(const struct metric_set *set, const struct metric_entry *entry,
+		 const struct pmu *core);
 bool definition_in_group(const struct metric_definition *definition, const char *group);
 bool definition_is_percentage(const struct metric_definition *definition);
 
@@ -103,10 +104,10 @@ bool definition_is_percentage(const struct metric_definition *definition);
 const char *without_tma_prefix(const char *name);
 
 /* The entry for CORE with exactly this name, or else (if LOOSELY) in another case; or NULL. */
-struct entry *entry_named(const struct metric_set *set, const char *name, const struct pmu *core,
-			  bool loosely);
-struct entry *entry_with_legacy_name(const struct metric_set *set, const char *name,
-				     const struct pmu *core);
+struct metric_entry *entry_named(const struct metric_set *set, const char *name,
+				 const struct pmu *core, bool loosely);
+struct metric_entry *entry_with_legacy_name(const struct metric_set *set, const char *name,
+					    const struct pmu *core);
 
 /* operands.c */
 struct pmuscope_error *operand_for(struct metric_set *set, const struct meaning *meaning,
@@ -120,7 +121,7 @@ struct pmuscope_error *operand_enlist(struct metric_set *set, struct operand *op
 void operand_locate(const struct metric_set *set, struct operand *operand);
 
 /* compile.c: a formula that cannot work gives a program with a problem, not an error. */
-struct pmuscope_error *compile_metric(struct metric_set *set, struct entry *entry,
+struct pmuscope_error *compile_metric(struct metric_set *set, struct metric_entry *entry,
 				      const struct pmu *core, struct program **ret);
 struct pmuscope_error *compile_threshold(struct metric_set *set, const struct program *metric,
 					 struct program **ret);

@@ -55,7 +55,7 @@ static bool is_child(const struct metric_definition *child, const struct metric_
 }
 
 struct candidate {
-	struct entry *entry;
+	struct metric_entry *entry;
 	unsigned level;
 	bool placed;
 };
@@ -73,7 +73,7 @@ static void find_candidates(struct builder *builder, unsigned deepest)
 	struct metric_set *set = builder->set;
 	builder->n_candidates = 0;
 	for (size_t i = 0; i < set->n_entries; i++) {
-		struct entry *entry = &set->entries[i];
+		struct metric_entry *entry = &set->entries[i];
 		unsigned level = topdown_level_of(entry->definition);
 		if (!level || level > deepest || !entry_suits(set, entry, builder->core))
 			continue;
