@@ -5,6 +5,7 @@ command_sources = files(
   'dispatch.c',
   'encode.c',
   'event_details.c',
+  'fatal_signals.c',
   'help.c',
   'list.c',
   'options.c',

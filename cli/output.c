@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "fatal_signals.h"
 
 enum {
 	PAGE_WIDTH = 100
@@ -40,7 +41,11 @@ static void print_progress(UNUSED void *self, const char *task, size_t done, siz
 		fprintf(stderr, "\r%s: %zu\033[K", task, done);
 }
 
-const struct reporter terminal_reporter = { .warn = print_warning, .progress = print_progress };
+const struct reporter terminal_reporter = {
+	.warn = print_warning,
+	.progress = print_progress,
+	.pending = undo_on_fatal_signal,
+};
 
 const struct palette *palette_for_terminal(bool is_terminal)
 {

@@ -17,3 +17,9 @@ void report_progress(const struct reporter *reporter, const char *task, size_t d
 	if (reporter && reporter->progress)
 		reporter->progress(reporter->self, task, done, total);
 }
+
+void report_pending(const struct reporter *reporter, const struct undo *undo)
+{
+	if (reporter && reporter->pending)
+		reporter->pending(reporter->self, undo);
+}

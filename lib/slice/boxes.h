@@ -58,8 +58,8 @@ DEFINE_AUTO(boxes)
 const struct box_layout *boxes_layout(const struct boxes *boxes);
 
 /*
- * Starts counting. With the MSR back end the registers stay changed until boxes_stop(), so a
- * command must see to it that a signal leads there: see cli/interrupt.h.
+ * Starts counting. With the MSR back end the registers stay changed until boxes_stop(),
+ * and the catalogue's reporter is told how to restore them should the process die first.
  */
 struct pmuscope_error *boxes_start(struct boxes *boxes);
 

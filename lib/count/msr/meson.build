@@ -1,0 +1,10 @@
+library_sources += files(
+  'changes.c',
+  'device.c',
+  'guard.c',
+  'journal.c',
+  'names.c',
+  'recovery.c',
+  'settings.c',
+  'table.c',
+)
