@@ -3,3 +3,16 @@ library_sources += files(
   'result_read.c',
   'result_write.c',
 )
+
+library_sources += files(
+  'count.c',
+  'diagnosis.c',
+  'hybrid.c',
+  'perf/descriptors.c',
+  'perf/open.c',
+  'perf/probe.c',
+  'perf/refusal.c',
+  'perf/run.c',
+  'places.c',
+  'values.c',
+)

@@ -1,0 +1,113 @@
+/* The life of a counting, whichever back end runs it. */
+#include <string.h>
+
+#include "count/backend.h"
+#include "count/places.h"
+#include "count/values.h"
+
+static const struct count_backend *backend_for(enum plan_backend backend)
+{
+	return backend == PLAN_FOR_PERF ? perf_backend() : NULL;
+}
+
+struct pmuscope_error *counting_open(struct machine *machine,
+				     const struct counting_options *options, struct counting **ret)
+{
+	if (machine_is_described(machine))
+		return error_new(PMUSCOPE_ERROR_INVALID,
+				 "--model only describes a CPU; leave it out to count on this one");
+	const struct count_backend *backend = backend_for(options->backend);
+	if (!backend)
+		return error_new(PMUSCOPE_ERROR_UNSUPPORTED, "there is no such back end");
+	AUTO(counting) counting = calloc(1, sizeof(*counting));
+	TRY_ALLOC(counting);
+	counting->machine = machine;
+	counting->options = *options;
+	TRY(lay_out_readings(counting));
+	TRY(find_core_types(counting));
+	counting->backend = backend;
+	TRY(backend->open(counting));
+	update_values(counting);
+	*ret = TAKE(counting);
+	return NULL;
+}
+
+void counting_destroy(struct counting *counting)
+{
+	if (!counting)
+		return;
+	if (counting->backend)
+		counting->backend->close(counting);
+	arena_release(&counting->arena);
+	free(counting);
+}
+
+struct pmuscope_error *counting_enable(struct counting *counting)
+{
+	return counting->backend->enable(counting);
+}
+
+struct pmuscope_error *counting_disable(struct counting *counting)
+{
+	return counting->backend->disable(counting);
+}
+
+struct pmuscope_error *counting_read(struct counting *counting)
+{
+	TRY(counting->backend->read(counting));
+	update_values(counting);
+	return NULL;
+}
+
+void counting_set_tool(struct counting *counting, enum event_tool tool, uint64_t total_ns)
+{
+	const struct plan *plan = counting->options.plan;
+	for (size_t i = 0; i < plan->n_slots; i++) {
+		if (plan->slots[i].event.tool != tool || !counting->slots[i].n_readings)
+			continue;
+		struct source *source = &counting->sources[counting->slots[i].first_reading];
+		source->raw = source->enabled_ns = source->running_ns = total_ns;
+		source->status = COUNT_EXACT;
+		source->reason = NULL;
+	}
+}
+
+const struct reading *counting_readings(const struct counting *counting, size_t slot, size_t *n_ret)
+{
+	*n_ret = counting->slots[slot].n_readings;
+	return counting->readings + counting->slots[slot].first_reading;
+}
+
+bool counting_user_only(const struct counting *counting, size_t slot)
+{
+	return counting->slots[slot].user_only;
+}
+
+const char *counting_add_notice(struct counting *counting, const char *line)
+{
+	for (size_t i = 0; i < counting->n_notices; i++) {
+		if (strcmp(counting->notices[i], line) == 0)
+			return counting->notices[i];
+	}
+	const char *copy = arena_strdup(&counting->arena, line);
+	const char **added =
+		copy ? ARENA_PUSH(&counting->arena, counting->notices, counting->n_notices) : NULL;
+	return added ? *added = copy : NULL;
+}
+
+const char *const *counting_notices(const struct counting *counting, size_t *n_ret)
+{
+	*n_ret = counting->n_notices;
+	return counting->notices;
+}
+
+const pid_t *counting_threads(const struct counting *counting, size_t *n_ret)
+{
+	*n_ret = counting->n_threads;
+	return counting->threads;
+}
+
+int counting_descriptor(const struct counting *counting, const struct reading *reading)
+{
+	return counting->sources[reading - counting->readings].fd;
+}

@@ -1,0 +1,154 @@
+/*
+ * An event of one core type stays enabled while its task runs on another, which looks like
+ * multiplexing and must not be scaled like it. The kernel does not say how long a task was on each
+ * type, but the groups of a type take turns there, so their running times add up to that.
+ */
+#include "count/values.h"
+
+/* Groups are started and read one after another, so their times differ by up to one part in: */
+enum {
+	SKEW_DIVISOR = 500
+};
+
+struct core_type {
+	const struct pmu *pmu;
+
+	/* For the thread at hand. */
+	bool observed; /* some event is open on this type */
+	uint64_t busy_ns; /* the time that its counters ran */
+	size_t pass;
+	uint64_t pass_ns, earlier_passes_ns;
+};
+
+static bool has_core_group(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->n_groups; i++) {
+		if (plan->groups[i].pmu->role == PMU_CORE)
+			return true;
+	}
+	return false;
+}
+
+struct pmuscope_error *find_core_types(struct counting *counting)
+{
+	if (!counting->n_threads || !has_core_group(counting->options.plan))
+		return NULL;
+	const struct pmu *const *cores;
+	size_t n;
+	TRY(machine_core_pmus(counting->machine, &cores, &n));
+	if (n < 2)
+		return NULL;
+	TRY_ALLOC(counting->core_types = ARENA_NEW(&counting->arena, struct core_type, n));
+	counting->n_core_types = n;
+	for (size_t i = 0; i < n; i++)
+		counting->core_types[i].pmu = cores[i];
+	return NULL;
+}
+
+static struct core_type *type_of(const struct counting *counting, size_t slot)
+{
+	const struct plan *plan = counting->options.plan;
+	if (counting->slots[slot].n_readings != counting->n_threads || plan->slots[slot].event.tool)
+		return NULL;
+	for (size_t i = 0; i < counting->n_core_types; i++) {
+		if (counting->core_types[i].pmu == plan->groups[plan->slots[slot].group].pmu)
+			return &counting->core_types[i];
+	}
+	return NULL;
+}
+
+bool follows_core_type(const struct counting *counting, size_t slot)
+{
+	return type_of(counting, slot);
+}
+
+static uint64_t larger(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+static void observe(struct core_type *type, const struct plan_group *group, uint64_t running_ns)
+{
+	type->observed = true;
+	type->busy_ns = larger(type->busy_ns, running_ns);
+	if (group->every_pass)
+		return;
+	if (group->pass != type->pass) {
+		type->earlier_passes_ns += type->pass_ns;
+		type->pass_ns = 0;
+		type->pass = group->pass;
+	}
+	type->pass_ns = larger(type->pass_ns, running_ns);
+	type->busy_ns = larger(type->busy_ns, type->earlier_passes_ns + type->pass_ns);
+}
+
+struct thread_time {
+	uint64_t enabled_ns; /* on any type of core */
+	uint64_t busy_ns; /* with counters running, over all types */
+	bool all_observed;
+	bool accounted_for; /* the two agree */
+};
+
+static struct thread_time observe_thread(struct counting *counting, enum count_span span,
+					 size_t thread)
+{
+	const struct plan *plan = counting->options.plan;
+	struct thread_time time = { .all_observed = true };
+	for (size_t i = 0; i < counting->n_core_types; i++)
+		counting->core_types[i] = (struct core_type){ .pmu = counting->core_types[i].pmu };
+	for (size_t slot = 0; slot < plan->n_slots; slot++) {
+		struct core_type *type = type_of(counting, slot);
+		size_t index = counting->slots[slot].first_reading + thread;
+		if (!type || !count_status_has_value(counting->sources[index].status))
+			continue;
+		const struct count_value *value = &counting->readings[index].spans[span];
+		observe(type, &plan->groups[plan->slots[slot].group], value->running_ns);
+		time.enabled_ns = larger(time.enabled_ns, value->enabled_ns);
+	}
+	for (size_t i = 0; i < counting->n_core_types; i++) {
+		time.busy_ns += counting->core_types[i].busy_ns;
+		time.all_observed &= counting->core_types[i].observed;
+	}
+	time.accounted_for = time.busy_ns + time.enabled_ns / SKEW_DIVISOR >= time.enabled_ns;
+	return time;
+}
+
+static uint64_t time_on(const struct core_type *type, const struct thread_time *time)
+{
+	if (!type->observed)
+		return time->accounted_for ? 0 : time->enabled_ns - time->busy_ns;
+	if (!time->all_observed && time->busy_ns <= time->enabled_ns)
+		return type->busy_ns;
+	if (!time->busy_ns)
+		return time->enabled_ns;
+	/* Time when no type was counting is shared out in proportion. */
+	return count_scale(type->busy_ns, time->enabled_ns, time->busy_ns);
+}
+
+static void apportion(const struct core_type *type, const struct thread_time *time,
+		      struct count_value *value)
+{
+	uint64_t time_ns = time_on(type, time);
+	bool complete = value->running_ns + time_ns / SKEW_DIVISOR >= time_ns;
+	value->enabled_ns = complete ? value->running_ns : time_ns;
+	if (!value->enabled_ns && time->enabled_ns)
+		value->reason = time->accounted_for
+					? "the target never ran on this type of core"
+					: "the target never ran on this type of core, or never got "
+					  "a counter there";
+	else if (!time->all_observed && !time->accounted_for)
+		value->reason = "it covers only the time on this type of core";
+}
+
+void apportion_core_time(struct counting *counting, enum count_span span)
+{
+	for (size_t thread = 0; counting->n_core_types && thread < counting->n_threads; thread++) {
+		struct thread_time time = observe_thread(counting, span, thread);
+		for (size_t slot = 0; slot < counting->options.plan->n_slots; slot++) {
+			const struct core_type *type = type_of(counting, slot);
+			size_t index = counting->slots[slot].first_reading + thread;
+			if (type)
+				apportion(type, &time, &counting->readings[index].spans[span]);
+		}
+	}
+}

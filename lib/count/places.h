@@ -1,0 +1,7 @@
+/* Where each slot is counted: on which boxes, and for which CPUs or threads. */
+#pragma once
+
+#include "count/backend.h"
+
+/* Fills in the counting's threads, slots, readings and sources from its options. */
+struct pmuscope_error *lay_out_readings(struct counting *counting);

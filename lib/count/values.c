@@ -1,0 +1,192 @@
+#include "count/values.h"
+
+#include <string.h>
+
+uint64_t count_scale(uint64_t raw, uint64_t enabled, uint64_t running)
+{
+	/* The product in two words, because 32-bit targets have no wider integer. */
+	uint64_t raw_low = (uint32_t)raw, enabled_low = (uint32_t)enabled;
+	uint64_t first = (raw >> 32) * enabled_low + (raw_low * enabled_low >> 32);
+	uint64_t second = raw_low * (enabled >> 32) + (uint32_t)first;
+	uint64_t high = (raw >> 32) * (enabled >> 32) + (first >> 32) + (second >> 32);
+	uint64_t low;
+	high += __builtin_add_overflow(raw * enabled, running / 2, &low);
+	if (!high)
+		return low / running;
+	if (high >= running)
+		return UINT64_MAX;
+	for (int i = 0; i < 64; i++) { /* long division; the quotient enters LOW from the right */
+		bool carry = high >> 63;
+		high = high << 1 | low >> 63;
+		low <<= 1;
+		if (carry || high >= running) {
+			high -= running;
+			low |= 1;
+		}
+	}
+	return low;
+}
+
+static const char *why_never_run(const struct counting *counting, size_t slot)
+{
+	const struct plan *plan = counting->options.plan;
+	if (counting->options.pass == COUNT_ALL_PASSES && plan->n_passes > 1)
+		return "its group never had the counters: the time was too short for its turn, "
+		       "or others hold them";
+	if (plan->groups[plan->slots[slot].group].n_slots > 1)
+		return "its group opened but never ran: it needs more counters at once than are "
+		       "free";
+	return "it opened but never ran: others hold the counters that it can use";
+}
+
+/* A reason that VALUE already has stands, unless the event lost time. */
+static void judge(const struct counting *counting, size_t slot, const struct source *source,
+		  struct count_value *value)
+{
+	value->status = source->status;
+	if (!count_status_has_value(source->status)) {
+		value->reason = source->reason;
+		return;
+	}
+	if (!value->running_ns) {
+		value->status = COUNT_NOT_COUNTED;
+		if (value->enabled_ns)
+			value->reason = why_never_run(counting, slot);
+		else if (!value->reason)
+			value->reason = "the target did not run while it was enabled";
+		return;
+	}
+	value->value = value->raw;
+	if (value->running_ns < value->enabled_ns) {
+		if (!counting->options.plan->slots[slot].event.snapshot)
+			value->value =
+				count_scale(value->raw, value->enabled_ns, value->running_ns);
+		value->status = COUNT_SCALED;
+		value->reason = "multiplexed: it had a counter for a part of the time";
+	}
+	if (source->status != COUNT_EXACT) {
+		value->status = source->status;
+		value->reason = source->reason;
+	}
+}
+
+static uint64_t growth(uint64_t now, uint64_t before)
+{
+	return now > before ? now - before : 0;
+}
+
+void update_values(struct counting *counting)
+{
+	for (size_t i = 0; i < counting->n_readings; i++) {
+		struct reading *reading = &counting->readings[i];
+		const struct source *now = &counting->sources[i], *before = &counting->previous[i];
+		bool snapshot = counting->options.plan->slots[reading->slot].event.snapshot;
+		reading->spans[SPAN_TOTAL] = (struct count_value){
+			.raw = now->raw,
+			.enabled_ns = now->enabled_ns,
+			.running_ns = now->running_ns,
+		};
+		reading->spans[SPAN_INTERVAL] = (struct count_value){
+			.raw = snapshot ? now->raw : growth(now->raw, before->raw),
+			.enabled_ns = growth(now->enabled_ns, before->enabled_ns),
+			.running_ns = growth(now->running_ns, before->running_ns),
+		};
+	}
+	memcpy(counting->previous, counting->sources, counting->n_readings * sizeof(struct source));
+	for (enum count_span span = SPAN_TOTAL; span <= SPAN_INTERVAL; span++) {
+		apportion_core_time(counting, span);
+		for (size_t i = 0; i < counting->n_readings; i++) {
+			struct reading *reading = &counting->readings[i];
+			judge(counting, reading->slot, &counting->sources[i],
+			      &reading->spans[span]);
+		}
+	}
+}
+
+struct sum {
+	struct count_value counted; /* of the readings that have a value */
+	bool any_counted;
+	uint64_t missed_ns; /* the time of those that never had a counter */
+	const struct count_value *worst_missing;
+	bool has_hole; /* a part is missing, and there is no telling how large */
+};
+
+static uint64_t add_saturating(uint64_t a, uint64_t b)
+{
+	return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
+
+static void add_counted(struct sum *sum, const struct count_value *value)
+{
+	struct count_value *total = &sum->counted;
+	total->value = add_saturating(total->value, value->value);
+	total->raw = add_saturating(total->raw, value->raw);
+	total->enabled_ns += value->enabled_ns;
+	total->running_ns += value->running_ns;
+	if (!sum->any_counted || value->status > total->status) {
+		total->status = value->status;
+		total->reason = value->reason;
+	}
+	sum->any_counted = true;
+}
+
+static void add_missing(struct sum *sum, const struct counting *counting,
+			const struct reading *reading, const struct count_value *value)
+{
+	bool failed =
+		!count_status_has_value(counting->sources[reading - counting->readings].status);
+	bool idle = !value->enabled_ns && (!failed || follows_core_type(counting, reading->slot));
+	const struct count_value *worst = sum->worst_missing;
+	if (!worst || value->status > worst->status || (!idle && !sum->has_hole && !sum->missed_ns))
+		sum->worst_missing = value;
+	if (failed && !idle)
+		sum->has_hole = true;
+	sum->missed_ns += value->enabled_ns;
+}
+
+static bool is_selected(const struct reading *reading, const struct count_selection *selection)
+{
+	return (!selection->thread || reading->thread == selection->thread) &&
+	       (!selection->box || reading->box == selection->box) &&
+	       (!selection->cpus || cpu_list_has(selection->cpus, reading->cpu));
+}
+
+static struct count_value conclude(const struct sum *sum)
+{
+	struct count_value total = sum->counted;
+	total.enabled_ns += sum->missed_ns;
+	if (sum->worst_missing && (!sum->any_counted || sum->has_hole)) {
+		total.value = 0;
+		total.status = sum->any_counted ? COUNT_NOT_COUNTED : sum->worst_missing->status;
+		total.reason = sum->worst_missing->reason;
+	} else if (sum->missed_ns && sum->counted.enabled_ns) {
+		total.value = count_scale(total.value, total.enabled_ns, sum->counted.enabled_ns);
+		if (total.status <= COUNT_SCALED) {
+			total.status = COUNT_SCALED;
+			total.reason = "in some places it never had a counter; the others stand in";
+		}
+	}
+	return total;
+}
+
+bool counting_sum(const struct counting *counting, const size_t *slots, size_t n_slots,
+		  const struct count_selection *selection, struct count_value *ret)
+{
+	struct sum sum = { 0 };
+	for (size_t i = 0; i < n_slots; i++) {
+		const struct slot_state *slot = &counting->slots[slots[i]];
+		for (size_t j = 0; j < slot->n_readings; j++) {
+			const struct reading *reading =
+				&counting->readings[slot->first_reading + j];
+			const struct count_value *value = &reading->spans[selection->span];
+			if (!is_selected(reading, selection))
+				continue;
+			if (count_status_has_value(value->status))
+				add_counted(&sum, value);
+			else
+				add_missing(&sum, counting, reading, value);
+		}
+	}
+	*ret = conclude(&sum);
+	return sum.any_counted || sum.worst_missing;
+}
