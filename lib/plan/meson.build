@@ -1,2 +1,16 @@
 library_sources += files(
+  'bound.c',
+  'conflict.c',
+  'demand.c',
+  'fit.c',
+  'gather.c',
+  'items.c',
+  'layout.c',
+  'link.c',
+  'merge.c',
+  'pack.c',
+  'plan.c',
+  'pool.c',
+  'rules.c',
+  'warnings.c',
 )

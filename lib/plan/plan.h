@@ -27,6 +27,7 @@ struct plan_options {
 	enum plan_backend backend;
 	bool smt;
 	bool watchdog; /* keeps fixed counter 1, arm64's cycle counter or one of AMD's */
+	bool tsx_holds_counter_3; /* Skylake's erratum */
 	const struct counter_limit *limits; /* all that match apply; of two counts, the later */
 	size_t n_limits;
 	const struct event_bundle *bundles;
@@ -35,7 +36,7 @@ struct plan_options {
 	bool skip_unplaceable;
 };
 
-/* Options with the machine's own SMT and watchdog settings. */
+/* Options with the machine's own settings. */
 struct plan_options plan_options_for(struct machine *machine, enum plan_backend backend);
 
 enum counter_kind {
@@ -47,8 +48,8 @@ enum counter_kind {
 struct plan_slot {
 	/*
 	 * What to open or program: a copy of the first event that it counts, with the final
-	 * encoding. For PLAN_FOR_MSR config[0] has the chosen route and, on a Pentium, the code for
-	 * the chosen counter; the kernel picks routes itself, so for PLAN_FOR_PERF it is unchanged.
+	 * encoding. For PLAN_FOR_MSR config[0] is the hardware's code, by the chosen route; the
+	 * kernel picks routes itself, so for PLAN_FOR_PERF it is unchanged.
 	 */
 	struct event event;
 	const size_t *events; /* the list's events that it counts; none for an added slots leader */
