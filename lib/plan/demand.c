@@ -126,7 +126,6 @@ static void apply_intel_errata(const struct subject *subject)
 
 static const char *describe_intel(const struct subject *subject, uint64_t general)
 {
-	struct demand *demand = subject->demand;
 	if (!general && !rules_suits_fixed(subject->code) && !(subject->code & 0xff))
 		return "it exists only on a fixed counter, which has no cmask, edge or inv";
 	choose_counters(subject, general | rules_intel_fixed(subject->pmu, subject->code));

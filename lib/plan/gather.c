@@ -44,6 +44,44 @@ static struct pmuscope_error *refuse(const char *subject, const struct pool *poo
 			 subject, text_string(&conflict), advice);
 }
 
+/* How much the pool's other demands depend on COUNTER. */
+static double contention(const struct pool *pool, unsigned counter)
+{
+	double sum = counter < FIRST_FIXED; /* a fixed counter is the better choice */
+	for (size_t i = 0; i < pool->demands.n; i++) {
+		uint64_t allowed = pool->demands.members[i]->allowed;
+		if (allowed >> counter & 1)
+			sum += allowed == BIT(counter) ? 1e6 : 1.0 / count_bits(allowed);
+	}
+	return sum;
+}
+
+/* A pinned event keeps one counter and one register through all passes: the least wanted. */
+static void settle_residents(struct pool *pool)
+{
+	struct assignment assignment;
+	fit_demands(pool, &pool->residents, &assignment);
+	for (size_t i = 0; i < pool->residents.n; i++) {
+		struct demand *demand = pool->residents.members[i];
+		if (demand->is_watchdog)
+			continue;
+		if (demand->n_routes) {
+			demand->routes[0] = demand->routes[assignment.route[i]];
+			demand->n_routes = 1;
+		}
+		unsigned best = COUNTER_LIMIT;
+		for (uint64_t left = demand->allowed; left; left &= left - 1) {
+			unsigned counter = lowest_bit(left);
+			demand->allowed = BIT(counter);
+			if (fit_demands(pool, &pool->residents, NULL) == FITS &&
+			    (best == COUNTER_LIMIT ||
+			     contention(pool, counter) < contention(pool, best)))
+				best = counter;
+		}
+		demand->allowed = BIT(best % COUNTER_LIMIT);
+	}
+}
+
 static struct pmuscope_error *seat_pinned(struct gatherer *gatherer, struct pool *pool)
 {
 	struct planner *planner = gatherer->planner;
@@ -59,8 +97,12 @@ static struct pmuscope_error *seat_pinned(struct gatherer *gatherer, struct pool
 		TRY_ALLOC(demand_set_push(&pool->residents, pinned.members[i], planner->scratch));
 	pool->kernel_may_refuse =
 		planner->options->backend == PLAN_FOR_PERF && kernel_masks_cross(pool);
-	if (!pinned.n || fit_demands(pool, &pool->residents, NULL) == FITS)
+	if (!pinned.n)
 		return NULL;
+	if (fit_demands(pool, &pool->residents, NULL) == FITS) {
+		settle_residents(pool);
+		return NULL;
+	}
 	pool->residents = watchdog;
 	return refuse("the pinned events", pool, &pinned, "Pin fewer");
 }
