@@ -62,6 +62,7 @@ struct definition_tree {
 	size_t n_models;
 	struct tree_rule *rules;
 	size_t n_rules;
+	bool names_one_cpu; /* the path was that of one model, not of a collection */
 };
 
 /*
@@ -76,7 +77,10 @@ struct pmuscope_error *tree_open(const char *path, struct arena *arena,
 struct pmuscope_error *tree_read_model(const struct tree_model *model,
 				       const struct read_target *target);
 
-/* Reads the models whose rules select the target's identity. *FOUND is false if none does. */
+/*
+ * Reads the models whose rules select the target's identity, or failing that the model that the
+ * path named. *FOUND is false if there is neither.
+ */
 struct pmuscope_error *tree_read_matching(const struct definition_tree *tree,
 					  const struct read_target *target, bool *found);
 
@@ -89,4 +93,4 @@ struct pmuscope_error *tree_read_matching(const struct definition_tree *tree,
 bool model_pattern_matches(const char *pattern, const struct cpu_identity *identity);
 
 /* True if the whole of TEXT matches: for an event's `compat` and a PMU's sysfs identifier. */
-bool pattern_matches(const char *expression, const char *text);
+bool expression_matches(const char *expression, const char *text);
