@@ -1,4 +1,7 @@
 command_sources = files(
+  'catalog/import.c',
+  'catalog/status.c',
+  'catalog/update.c',
   'decode.c',
   'child.c',
   'destination.c',

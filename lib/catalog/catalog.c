@@ -1,29 +1,26 @@
-#include "catalog/catalog.h"
-
-#include "base/text.h"
-#include "catalog/built_in.h"
-
-struct catalog {
-	struct machine *machine;
-	const struct reporter *reporter;
-	struct arena arena;
-	struct definition_set set;
-	bool loaded;
-};
+#include "catalog/state.h"
 
 struct pmuscope_error *catalog_create(struct machine *machine,
 				      const struct catalog_options *options, struct catalog **ret)
 {
-	TRY_ALLOC(*ret = calloc(1, sizeof(**ret)));
-	(*ret)->machine = machine;
-	(*ret)->reporter = options->reporter;
+	AUTO(catalog) catalog = calloc(1, sizeof(*catalog));
+	TRY_ALLOC(catalog);
+	catalog->machine = machine;
+	catalog->reporter = options->reporter;
+	TRY(read_entries(catalog, options));
+	*ret = TAKE(catalog);
 	return NULL;
 }
 
 void catalog_destroy(struct catalog *catalog)
 {
-	if (catalog)
-		arena_release(&catalog->arena);
+	if (!catalog)
+		return;
+	for (size_t e = 0; e < catalog->n_entries; e++) {
+		for (size_t i = 0; i < ARRAY_LENGTH(catalog->entries[e].indexes); i++)
+			index_close(&catalog->entries[e].indexes[i]);
+	}
+	arena_release(&catalog->arena);
 	free(catalog);
 }
 
@@ -31,76 +28,135 @@ struct machine *catalog_machine(const struct catalog *catalog)
 {
 	return catalog->machine;
 }
+
 const struct reporter *catalog_reporter(const struct catalog *catalog)
 {
 	return catalog->reporter;
 }
 
-static struct pmuscope_error *load(struct catalog *catalog)
+bool pmu_name_hides(const char *earlier, const char *later)
 {
-	if (!catalog->loaded)
-		TRY(built_in_events(machine_identity(catalog->machine), &catalog->arena,
-				    &catalog->set));
-	catalog->loaded = true;
-	return NULL;
+	return !starts_with(earlier, CORE_PMU "_") || !starts_with(later, CORE_PMU) ||
+	       strcmp(earlier, later) == 0;
+}
+
+static bool same_optional(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* The first N_EARLIER of MATCHES come from better sources than EVENT, the others from its own. */
+static bool is_hidden(const struct event_matches *matches, size_t n_earlier,
+		      const struct event_definition *event)
+{
+	for (size_t i = 0; i < matches->n; i++) {
+		const struct event_definition *other = matches->found[i];
+		if (i < n_earlier ? pmu_name_hides(other->pmu, event->pmu)
+				  : strcmp(other->pmu, event->pmu) == 0 &&
+					    same_optional(other->compat, event->compat))
+			return true;
+	}
+	return false;
+}
+
+/* False if no later source could add to these matches. */
+static bool leaves_a_core_open(const struct event_matches *matches)
+{
+	for (size_t i = 0; i < matches->n; i++) {
+		if (!starts_with(matches->found[i]->pmu, CORE_PMU "_"))
+			return false;
+	}
+	return true;
 }
 
 struct pmuscope_error *catalog_find_event(struct catalog *catalog, const char *name,
 					  struct event_matches *ret)
 {
-	TRY(load(catalog));
 	ret->n = 0;
-	for (size_t i = 0; i < catalog->set.n_events && !ret->n; i++) {
-		const struct event_definition *event = &catalog->set.events[i];
-		if (equal_ignoring_case(event->name, name) ||
-		    (event->alias && equal_ignoring_case(event->alias, name)))
-			ret->found[ret->n++] = event;
+	TRY(need_layers(catalog));
+	uint32_t hash = hash_name(name);
+	size_t n_earlier = 0;
+	for (size_t i = 0; i < catalog->n_layers; i++) {
+		struct layer *layer = &catalog->layers[i];
+		if (ret->n && layer->rank != layer[-1].rank) {
+			/* The built-in events, which are last, do not second-guess a vendor. */
+			if (i + 1 == catalog->n_layers || !leaves_a_core_open(ret))
+				break;
+			n_earlier = ret->n;
+		}
+		for (size_t cursor = 0; ret->n < CATALOG_MATCH_LIMIT;) {
+			const struct event_definition *event;
+			TRY(layer_next_named(layer, name, hash, &cursor, &event));
+			if (!event)
+				break;
+			if (!is_hidden(ret, n_earlier, event))
+				ret->found[ret->n++] = event;
+		}
 	}
+	return NULL;
+}
+
+static struct pmuscope_error *add_if_winning(struct catalog *catalog,
+					     const struct event_definition *event)
+{
+	struct event_matches matches;
+	TRY(catalog_find_event(catalog, event->name, &matches));
+	for (size_t i = 0; i < matches.n; i++) {
+		if (matches.found[i] != event)
+			continue;
+		const struct event_definition **added =
+			ARENA_PUSH(&catalog->arena, catalog->events, catalog->n_events);
+		TRY_ALLOC(added);
+		*added = event;
+	}
+	return NULL;
+}
+
+static struct pmuscope_error *gather_events(struct catalog *catalog)
+{
+	TRY(need_layers(catalog));
+	catalog->n_events = 0;
+	for (size_t i = 0; i < catalog->n_layers; i++) {
+		for (size_t cursor = 0;;) {
+			const struct event_definition *event;
+			TRY(layer_next_event(&catalog->layers[i], &cursor, &event));
+			if (!event)
+				break;
+			TRY(add_if_winning(catalog, event));
+		}
+	}
+	catalog->has_events = true;
 	return NULL;
 }
 
 struct pmuscope_error *catalog_events(struct catalog *catalog,
 				      const struct event_definition *const **ret, size_t *n_ret)
 {
-	TRY(load(catalog));
-	const struct event_definition **all =
-		ARENA_NEW(&catalog->arena, const struct event_definition *, catalog->set.n_events);
-	TRY_ALLOC(all);
-	for (size_t i = 0; i < catalog->set.n_events; i++)
-		all[i] = &catalog->set.events[i];
-	*ret = all;
-	*n_ret = catalog->set.n_events;
+	if (!catalog->has_events)
+		TRY(gather_events(catalog));
+	*ret = catalog->events;
+	*n_ret = catalog->n_events;
 	return NULL;
 }
 
-void catalog_file_events(UNUSED const struct catalog *catalog,
-			 const struct event_definition *const **ret, size_t *n_ret)
+void catalog_file_events(const struct catalog *catalog, const struct event_definition *const **ret,
+			 size_t *n_ret)
 {
-	*ret = NULL;
-	*n_ret = 0;
+	*ret = catalog->file_events;
+	*n_ret = catalog->n_file_events;
 }
-struct pmuscope_error *catalog_metrics(UNUSED struct catalog *catalog,
-				       const struct metric_definition *const **ret, size_t *n_ret)
-{
-	*ret = NULL;
-	*n_ret = 0;
-	return NULL;
-}
-struct pmuscope_error *catalog_metric_groups(UNUSED struct catalog *catalog,
-					     const struct metric_group_definition *const **ret,
-					     size_t *n_ret)
-{
-	*ret = NULL;
-	*n_ret = 0;
-	return NULL;
-}
-struct pmuscope_error *catalog_unit_counters(UNUSED struct catalog *catalog, UNUSED const char *pmu,
+
+struct pmuscope_error *catalog_unit_counters(struct catalog *catalog, const char *pmu,
 					     const struct unit_counters **ret)
 {
 	*ret = NULL;
+	TRY(need_layers(catalog));
+	for (size_t l = 0; l < catalog->n_layers; l++) {
+		const struct definition_set *set = &catalog->layers[l].set;
+		for (size_t i = 0; i < set->n_units && !*ret; i++) {
+			if (strcmp(set->units[i].pmu, pmu) == 0)
+				*ret = &set->units[i];
+		}
+	}
 	return NULL;
-}
-const char *catalog_gap(UNUSED struct catalog *catalog)
-{
-	return "only the built-in events are known";
 }

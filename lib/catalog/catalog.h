@@ -12,7 +12,8 @@
 struct catalog;
 
 struct catalog_options {
-	/* Files, trees or "default". None means "default". The built-in events always come last. */
+	/* Files, trees, indexes or "default". None means "default". The built-in events always come
+	 * last. */
 	const char *const *paths;
 	size_t n_paths;
 	/* Come before PATHS, and are what catalog_file_events() returns. */
@@ -41,7 +42,8 @@ struct event_matches {
 
 /*
  * The winning definition of NAME, in any letter case, for each PMU that has one. A definition for
- * CORE_PMU applies to every core PMU that has no match of its own here.
+ * CORE_PMU applies to every core PMU that has no match of its own here. The first source that has
+ * the name decides; a later one can add only the core types that it left out.
  */
 struct pmuscope_error *catalog_find_event(struct catalog *catalog, const char *name,
 					  struct event_matches *ret);
@@ -54,7 +56,10 @@ struct pmuscope_error *catalog_events(struct catalog *catalog,
 void catalog_file_events(const struct catalog *catalog, const struct event_definition *const **ret,
 			 size_t *n_ret);
 
-/* Every winning metric, by PMU and name, in the order of the sources. */
+/*
+ * Every winning metric, by PMU and name, in the order of the sources. Both dialects may be there,
+ * but the members of any one group are all of the dialect that has it first.
+ */
 struct pmuscope_error *catalog_metrics(struct catalog *catalog,
 				       const struct metric_definition *const **ret, size_t *n_ret);
 struct pmuscope_error *catalog_metric_groups(struct catalog *catalog,
@@ -67,3 +72,8 @@ struct pmuscope_error *catalog_unit_counters(struct catalog *catalog, const char
 
 /* NULL if a vendor's files cover this CPU; otherwise one sentence on why not, and what to do. */
 const char *catalog_gap(struct catalog *catalog);
+
+struct index;
+
+/* The Nth of the indexes in use, by priority, or NULL in *RET after the last. */
+struct pmuscope_error *catalog_index(struct catalog *catalog, size_t n, const struct index **ret);

@@ -1,0 +1,48 @@
+/*
+ * The bytes of an index. One function describes each record for both directions, so that reading
+ * and writing cannot disagree. Numbers take 7 bits a byte, lowest first. A failure is remembered,
+ * and callers check once, at the end.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/text.h"
+
+struct codec {
+	struct text *out; /* NULL: reading */
+
+	const char *next, *end;
+	struct arena *arena; /* for arrays; strings point into the bytes that were read */
+	bool damaged;
+	bool out_of_memory;
+};
+
+static inline bool codec_ok(const struct codec *codec)
+{
+	return !codec->damaged && !codec->out_of_memory;
+}
+
+/* Writes VALUE and returns it, or returns what it reads, which may be no more than MOST. */
+uint64_t code_number(struct codec *codec, uint64_t value, uint64_t most);
+#define CODE_NUMBER(codec, field, most) \
+	((field) = (__typeof__(field))code_number(codec, field, most))
+
+void code_double(struct codec *codec, double *value);
+void code_optional_string(struct codec *codec, const char **string);
+void code_string(struct codec *codec, const char **string);
+
+/* Codes the length of an array, and returns the items, which the caller codes one by one. */
+void *code_array(struct codec *codec, const void *items, size_t *count, size_t item_size);
+#define CODE_ARRAY(codec, items, count) code_array(codec, items, &(count), sizeof(*(items)))
+
+/* A chunk is a length, a checksum and that many bytes: the unit that is checked before use. */
+enum {
+	CHUNK_HEADER_SIZE = 8
+};
+
+/* Returns where the chunk starts in OUT, for chunk_end(). */
+size_t chunk_begin(struct text *out);
+void chunk_end(struct text *out, size_t start);
+
+/* A reader of the chunk at OFFSET of these bytes. It is damaged from the start if the chunk is. */
+struct codec chunk_open(const char *bytes, size_t length, size_t offset, struct arena *arena);

@@ -1,0 +1,168 @@
+#include "catalog/records.h"
+
+static void code_model(struct codec *codec, struct index_model *model)
+{
+	code_string(codec, &model->name);
+	CODE_NUMBER(codec, model->n_events, INDEX_SIZE_LIMIT);
+	CODE_NUMBER(codec, model->n_metrics, INDEX_SIZE_LIMIT);
+	CODE_NUMBER(codec, model->length, INDEX_SIZE_LIMIT);
+	CODE_NUMBER(codec, model->checksum, UINT32_MAX);
+}
+
+static void code_source(struct codec *codec, struct index_source *source)
+{
+	code_string(codec, &source->path);
+	code_optional_string(codec, &source->revision);
+	CODE_NUMBER(codec, source->kind, SOURCE_KIND_COUNT - 1);
+	CODE_NUMBER(codec, source->imported, INT64_MAX);
+	source->models = CODE_ARRAY(codec, source->models, source->n_models);
+	for (size_t i = 0; i < source->n_models; i++)
+		code_model(codec, &source->models[i]);
+	source->rules = CODE_ARRAY(codec, source->rules, source->n_rules);
+	for (size_t i = 0; i < source->n_rules; i++) {
+		struct tree_rule *rule = &source->rules[i];
+		code_string(codec, &rule->pattern);
+		CODE_NUMBER(codec, rule->model, UINT32_MAX);
+		CODE_NUMBER(codec, rule->additional, 1);
+		codec->damaged |= rule->model >= source->n_models;
+	}
+}
+
+void code_directory(struct codec *codec, struct index_source **sources, size_t *n_sources)
+{
+	*sources = CODE_ARRAY(codec, *sources, *n_sources);
+	for (size_t i = 0; i < *n_sources; i++)
+		code_source(codec, &(*sources)[i]);
+}
+
+void code_model_head(struct codec *codec, struct model_head *head)
+{
+	CODE_NUMBER(codec, head->n_slots, INDEX_SIZE_LIMIT / SLOT_SIZE);
+	codec->damaged |= __builtin_popcount(head->n_slots) != 1;
+	CODE_NUMBER(codec, head->events_length, INDEX_SIZE_LIMIT);
+	head->files = CODE_ARRAY(codec, head->files, head->n_files);
+	for (size_t i = 0; i < head->n_files; i++)
+		code_string(codec, &head->files[i]);
+	head->units = CODE_ARRAY(codec, head->units, head->n_units);
+	for (size_t i = 0; i < head->n_units; i++) {
+		code_string(codec, &head->units[i].pmu);
+		CODE_NUMBER(codec, head->units[i].general, UINT32_MAX);
+		CODE_NUMBER(codec, head->units[i].fixed, UINT32_MAX);
+	}
+}
+
+size_t model_file_number(const struct model_head *head, const char *file)
+{
+	size_t number = 0;
+	while (number < head->n_files && (!file || strcmp(head->files[number], file) != 0))
+		number++;
+	return number;
+}
+
+static void code_origin(struct codec *codec, const struct model_head *head,
+			struct definition_origin *origin)
+{
+	size_t file = codec->out ? model_file_number(head, origin->file) : 0;
+	CODE_NUMBER(codec, origin->format, FORMAT_PERFCTR);
+	CODE_NUMBER(codec, file, head->n_files);
+	CODE_NUMBER(codec, origin->line, UINT32_MAX);
+	origin->file = file < head->n_files ? head->files[file] : NULL;
+}
+
+static void code_extras(struct codec *codec, const struct extra_field **extras, size_t *n)
+{
+	struct extra_field *items = CODE_ARRAY(codec, *extras, *n);
+	for (size_t i = 0; i < *n; i++) {
+		code_string(codec, &items[i].key);
+		code_string(codec, &items[i].value);
+	}
+	*extras = items;
+}
+
+static void code_encoding(struct codec *codec, struct event_definition *event)
+{
+	struct term *terms = CODE_ARRAY(codec, event->terms, event->n_terms);
+	for (size_t i = 0; i < event->n_terms; i++) {
+		CODE_NUMBER(codec, terms[i].id, TERM_ID_COUNT - 1);
+		code_string(codec, &terms[i].name);
+		CODE_NUMBER(codec, terms[i].value, UINT64_MAX);
+	}
+	event->terms = terms;
+	struct event_route *routes = CODE_ARRAY(codec, event->routes, event->n_routes);
+	for (size_t i = 0; i < event->n_routes; i++) {
+		CODE_NUMBER(codec, routes[i].extra_register, UINT32_MAX);
+		CODE_NUMBER(codec, routes[i].event, UINT32_MAX);
+		CODE_NUMBER(codec, routes[i].umask, UINT32_MAX);
+	}
+	event->routes = routes;
+	code_optional_string(codec, &event->defect);
+}
+
+void code_event(struct codec *codec, const struct model_head *head, struct event_definition *event)
+{
+	code_string(codec, &event->name);
+	code_optional_string(codec, &event->alias);
+	code_string(codec, &event->pmu);
+	code_encoding(codec, event);
+	CODE_NUMBER(codec, event->counters.general, UINT32_MAX);
+	CODE_NUMBER(codec, event->counters.general_smt_off, UINT32_MAX);
+	CODE_NUMBER(codec, event->counters.fixed, UINT32_MAX);
+	CODE_NUMBER(codec, event->flags, UINT32_MAX);
+	code_double(codec, &event->scale);
+	code_optional_string(codec, &event->unit);
+	code_optional_string(codec, &event->compat);
+	code_optional_string(codec, &event->brief);
+	code_optional_string(codec, &event->description);
+	code_optional_string(codec, &event->errata);
+	code_optional_string(codec, &event->topic);
+	code_extras(codec, &event->extras, &event->n_extras);
+	code_origin(codec, head, &event->origin);
+}
+
+static void code_aliases(struct codec *codec, const struct metric_alias **aliases, size_t *n)
+{
+	struct metric_alias *items = CODE_ARRAY(codec, *aliases, *n);
+	for (size_t i = 0; i < *n; i++) {
+		code_string(codec, &items[i].alias);
+		code_string(codec, &items[i].target);
+		CODE_NUMBER(codec, items[i].is_constant, 1);
+	}
+	*aliases = items;
+}
+
+static void code_metric(struct codec *codec, const struct model_head *head,
+			struct metric_definition *metric)
+{
+	code_string(codec, &metric->name);
+	code_optional_string(codec, &metric->legacy_name);
+	code_string(codec, &metric->pmu);
+	CODE_NUMBER(codec, metric->dialect, DIALECT_PERFMON);
+	code_string(codec, &metric->formula);
+	code_aliases(codec, &metric->aliases, &metric->n_aliases);
+	code_optional_string(codec, &metric->threshold);
+	code_aliases(codec, &metric->threshold_aliases, &metric->n_threshold_aliases);
+	code_double(codec, &metric->scale);
+	code_optional_string(codec, &metric->unit);
+	code_optional_string(codec, &metric->groups);
+	code_optional_string(codec, &metric->constraint);
+	code_optional_string(codec, &metric->parent);
+	code_optional_string(codec, &metric->locate_with);
+	code_optional_string(codec, &metric->category);
+	CODE_NUMBER(codec, metric->level, UINT32_MAX);
+	code_optional_string(codec, &metric->brief);
+	code_optional_string(codec, &metric->description);
+	code_extras(codec, &metric->extras, &metric->n_extras);
+	code_origin(codec, head, &metric->origin);
+}
+
+void code_metrics(struct codec *codec, const struct model_head *head, struct definition_set *set)
+{
+	set->metrics = CODE_ARRAY(codec, set->metrics, set->n_metrics);
+	for (size_t i = 0; i < set->n_metrics; i++)
+		code_metric(codec, head, &set->metrics[i]);
+	set->metric_groups = CODE_ARRAY(codec, set->metric_groups, set->n_metric_groups);
+	for (size_t i = 0; i < set->n_metric_groups; i++) {
+		code_string(codec, &set->metric_groups[i].name);
+		code_optional_string(codec, &set->metric_groups[i].description);
+	}
+}
