@@ -1,0 +1,137 @@
+/* A plan for programs: JSON and CSV. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "print.h"
+
+const char *next_slot_name(const struct plan_view *view, const struct plan_slot *slot,
+			   size_t *cursor)
+{
+	const struct event *events = view->events->events;
+	if (!slot->n_events)
+		return (*cursor)++ ? NULL : slot->event.name;
+	while (*cursor < slot->n_events) {
+		const char *name = events[slot->events[*cursor]].name;
+		size_t first = 0;
+		while (strcmp(events[slot->events[first]].name, name) != 0)
+			first++;
+		if (first == (*cursor)++)
+			return name;
+	}
+	return NULL;
+}
+
+size_t next_metric_pass(const struct plan_view *view, size_t metric, size_t after)
+{
+	const struct plan *plan = view->plan;
+	size_t lowest = 0;
+	for (size_t i = 0; i < metric_set_bundles(view->metrics)[metric].n_events; i++) {
+		size_t slot = plan->bundles[metric].slots[i];
+		if (slot == PLAN_NO_SLOT || plan->groups[plan->slots[slot].group].every_pass)
+			continue;
+		size_t pass = plan->groups[plan->slots[slot].group].pass + 1;
+		if (pass > after && (!lowest || pass < lowest))
+			lowest = pass;
+	}
+	return lowest;
+}
+
+static struct pmuscope_error *add_registers(const struct plan_view *view,
+					    const struct plan_group *group, json_t *object)
+{
+	struct msr_settings settings;
+	TRY(msr_group_settings(view->machine, view->plan, group, &settings));
+	json_t *registers = json_object();
+	TRY_ALLOC(json_object_set_new(object, "registers", registers) == 0);
+	for (size_t i = 0; i < settings.n; i++) {
+		char address[16];
+		snprintf(address, sizeof(address), "0x%" PRIx32, settings.items[i].address);
+		TRY_ALLOC(json_object_set_new(registers, address,
+					      json_hex(settings.items[i].value)) == 0);
+	}
+	return NULL;
+}
+
+static struct pmuscope_error *add_group(const struct plan_view *view,
+					const struct plan_group *group, json_t *groups)
+{
+	AUTO_JSON events = json_array();
+	for (size_t i = 0; i < group->n_slots; i++) {
+		const struct plan_slot *slot = &view->plan->slots[group->first_slot + i];
+		char buffer[COUNTER_NAME_SIZE];
+		const char *name, *counter = plan_counter_name(slot, buffer);
+		for (size_t cursor = 0; (name = next_slot_name(view, slot, &cursor));)
+			TRY_ALLOC(json_array_append_new(
+					  events, json_pack("{s:o, s:s?}", "name", json_text(name),
+							    "counter", counter)) == 0);
+	}
+	json_t *object =
+		json_pack("{s:o, s:b, s:o, s:O}", "pass", json_count(group->pass + 1), "every_pass",
+			  group->every_pass, "pmu", json_text(group->pmu->name), "events", events);
+	TRY_ALLOC(json_array_append_new(groups, object) == 0);
+	return view->with_registers ? add_registers(view, group, object) : NULL;
+}
+
+static struct pmuscope_error *add_metric(const struct plan_view *view, size_t index,
+					 json_t *metrics)
+{
+	const struct metric *metric = &metric_set_metrics(view->metrics)[index];
+	const struct event_bundle *bundle = &metric_set_bundles(view->metrics)[index];
+	AUTO_JSON passes = json_array();
+	AUTO_JSON events = json_array();
+	for (size_t pass = 0; (pass = next_metric_pass(view, index, pass));)
+		TRY_ALLOC(json_array_append_new(passes, json_count(pass)) == 0);
+	for (size_t i = 0; i < bundle->n_events; i++) {
+		const char *name = view->events->events[bundle->events[i]].name;
+		TRY_ALLOC(json_array_append_new(events, json_text(name)) == 0);
+	}
+	json_t *object =
+		json_pack("{s:o, s:o, s:O, s:O, s:b}", "name", json_text(metric->name), "pmu",
+			  json_text(metric->core ? metric->core->name : NULL), "events", events,
+			  "passes", passes, "split", view->plan->bundles[index].split);
+	TRY_ALLOC(json_array_append_new(metrics, object) == 0);
+	return NULL;
+}
+
+struct pmuscope_error *print_plan_json(const struct plan_view *view)
+{
+	const struct plan *plan = view->plan;
+	AUTO_JSON groups = json_array();
+	AUTO_JSON metrics = json_array();
+	AUTO_JSON warnings = json_array();
+	for (size_t i = 0; i < plan->n_groups; i++)
+		TRY(add_group(view, &plan->groups[i], groups));
+	for (size_t i = 0; i < plan->n_bundles; i++)
+		TRY(add_metric(view, i, metrics));
+	for (size_t i = 0; i < plan->n_warnings; i++)
+		TRY_ALLOC(json_array_append_new(warnings, json_text(plan->warnings[i])) == 0);
+	return output_json(stdout, json_pack("{s:o, s:o, s:O, s:O, s:O}", "passes",
+					     json_count(plan->n_passes), "lower_bound",
+					     json_count(plan->lower_bound), "groups", groups,
+					     "metrics", metrics, "warnings", warnings));
+}
+
+static void print_csv_slot(const struct plan_view *view, const struct plan_slot *slot)
+{
+	const struct plan_group *group = &view->plan->groups[slot->group];
+	char buffer[COUNTER_NAME_SIZE];
+	const char *name;
+	for (size_t cursor = 0; (name = next_slot_name(view, slot, &cursor));) {
+		printf("%zu,%s,%zu", group->pass + 1, group->every_pass ? "true" : "false",
+		       slot->group + 1);
+		csv_print_text(stdout, slot->event.pmu->name, false);
+		csv_print_text(stdout, plan_counter_name(slot, buffer), false);
+		csv_print_text(stdout, name, false);
+		putchar('\n');
+	}
+}
+
+void print_plan_csv(const struct plan_view *view)
+{
+	puts("pass,every_pass,group,pmu,counter,name");
+	for (size_t i = 0; i < view->plan->n_groups; i++) {
+		const struct plan_group *group = &view->plan->groups[i];
+		for (size_t k = 0; k < group->n_slots; k++)
+			print_csv_slot(view, &view->plan->slots[group->first_slot + k]);
+	}
+}
