@@ -24,8 +24,14 @@ static inline bool codec_ok(const struct codec *codec)
 
 /* Writes VALUE and returns it, or returns what it reads, which may be no more than MOST. */
 uint64_t code_number(struct codec *codec, uint64_t value, uint64_t most);
-#define CODE_NUMBER(codec, field, most) \
-	((field) = (__typeof__(field))code_number(codec, field, most))
+
+/* Writing stores nothing in FIELD, which may be in a constant table. */
+#define CODE_NUMBER(codec, field, most)                            \
+	do {                                                       \
+		uint64_t coded_ = code_number(codec, field, most); \
+		if (!(codec)->out)                                 \
+			(field) = (__typeof__(field))coded_;       \
+	} while (0)
 
 void code_double(struct codec *codec, double *value);
 void code_optional_string(struct codec *codec, const char **string);

@@ -16,7 +16,8 @@ static const char *pattern_for(const struct cpu_identity *identity, struct arena
 	const char *stepping = strrchr(identity->id, '-');
 	if (stepping)
 		return arena_strndup(arena, identity->id, (size_t)(stepping - identity->id));
-	return arena_strdup(arena, *identity->id ? identity->id : identity->name);
+	return *identity->id ? arena_strdup(arena, identity->id)
+			     : arena_printf(arena, "=%s", identity->name);
 }
 
 static enum source_kind kind_of(const struct definition_tree *tree)

@@ -1,5 +1,10 @@
 #include "catalog/records.h"
 
+/* The sizes are those of 64-bit machines. */
+_Static_assert(sizeof(void *) != 8 || (sizeof(struct event_definition) == 176 &&
+				       sizeof(struct metric_definition) == 200),
+	       "a new field of a definition must be coded here, under a new INDEX_VERSION");
+
 static void code_model(struct codec *codec, struct index_model *model)
 {
 	code_string(codec, &model->name);
