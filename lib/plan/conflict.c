@@ -68,6 +68,30 @@ static bool asks_the_same(const struct demand *a, const struct demand *b)
 	       a->routes[0].address == b->routes[0].address;
 }
 
+struct conflict_search {
+	const struct pool *pool;
+	const struct demand_set *set;
+	struct suspects chosen, *smallest;
+	size_t tries_left;
+};
+
+/* Tries every way to extend the chosen members, from NEXT on, to a smaller conflict. */
+static void search_smaller(struct conflict_search *search, size_t next)
+{
+	struct suspects *chosen = &search->chosen;
+	for (; next < search->set->n && chosen->n + 1 < search->smallest->n && search->tries_left;
+	     next++) {
+		search->tries_left--;
+		chosen->members[chosen->n++] = search->set->members[next];
+		if (misfit_of(search->pool, chosen))
+			*search->smallest = *chosen;
+		else
+			search_smaller(search, next + 1);
+		chosen->n--;
+	}
+}
+
+/* Certainly the smallest among up to 16 members; among more, at least none of it is spare. */
 static struct suspects smallest_conflict(const struct pool *pool, const struct demand_set *set)
 {
 	struct suspects smallest = { .n = 0 }, found;
@@ -81,6 +105,9 @@ static struct suspects smallest_conflict(const struct pool *pool, const struct d
 				smallest = found;
 		}
 	}
+	struct conflict_search search = { pool, set, .smallest = &smallest, .tries_left = 1 << 16 };
+	search_smaller(&search, 0);
+	drop_bystanders(pool, &smallest);
 	qsort(smallest.members, smallest.n, sizeof(*smallest.members), compare_opening_order);
 	return smallest;
 }

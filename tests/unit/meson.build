@@ -3,6 +3,7 @@ unit_tests = [
   'catalog',
   'index',
   'base',
+  'plan_properties',
 ]
 
 support_library = static_library('test-support', 'support.c', fake_sources,
