@@ -1,5 +1,9 @@
 library_sources += files(
+  'perf_rows.c',
+  'perf_totals.c',
   'result.c',
+  'result_load.c',
+  'result_match.c',
   'result_read.c',
   'result_write.c',
 )

@@ -1,0 +1,28 @@
+/* From perf's rows, which give no sums, to a result with its totals, places and intervals. */
+#pragma once
+
+#include "count/perf_rows.h"
+#include "count/result.h"
+
+/* Each distinct event, place and uncore box of a file, numbered in order of appearance. */
+struct perf_label {
+	const char *name;
+	const char *cgroup;
+	const char *unit, *pmu; /* of an event */
+	unsigned n_cpus; /* of a place */
+	size_t number; /* from 1 */
+};
+
+struct perf_sample {
+	long double amount;
+	double running_ns, percent_running;
+	uint64_t end_ns, elapsed_ns; /* of its interval; 0 outside any */
+	const struct perf_label *event, *place, *box; /* the last two may be NULL */
+	enum count_status status;
+	unsigned line;
+	unsigned occurrence; /* perf counts an event again in each group that has it */
+};
+
+/* Reorders SAMPLES. */
+struct pmuscope_error *perf_add_up(struct perf_sample *samples, size_t n_samples,
+				   struct result *result);

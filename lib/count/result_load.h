@@ -1,0 +1,13 @@
+/* Saved counts, whichever of `pmuscope stat --format json`, `perf stat -x` and `-j` wrote them. */
+#pragma once
+
+#include "base/reporter.h"
+#include "count/result.h"
+
+/* RESULT starts empty. perf's files name no machine, and their own metrics are passed over. */
+struct pmuscope_error *result_load(const char *path, const struct reporter *reporter,
+				   struct result *result);
+
+/* The same for normalised text, which is changed. PATH is for messages. */
+struct pmuscope_error *result_load_text(const char *path, char *content,
+					const struct reporter *reporter, struct result *result);
