@@ -3,15 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "listing.h"
+
 const char *event_source(const struct event_name *name, struct arena *arena)
 {
-	if (!name->definition)
-		return "kernel";
-	const struct definition_origin *origin = &name->definition->origin;
-	const char *format = definition_format_name(origin->format);
-	if (origin->format == FORMAT_BUILT_IN || !origin->file)
-		return format;
-	return arena_printf(arena, "%s: %s", format, origin->file);
+	return name->definition ? definition_source(&name->definition->origin, arena) : "kernel";
 }
 
 /* *ENCODING or *OBSTACLE is set, and the other is NULL. */

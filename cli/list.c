@@ -1,9 +1,10 @@
 /* pmuscope list: search the machine's events. */
 #include <string.h>
-#include <sys/ioctl.h>
 
 #include "event/nearest.h"
 #include "event_details.h"
+#include "list_metrics.h"
+#include "listing.h"
 #include "search.h"
 #include "workspace.h"
 
@@ -11,17 +12,12 @@ enum {
 	OPTION_VERBOSE = 1,
 	OPTION_NAMES,
 	OPTION_PMU,
-};
-
-enum {
-	NAME_COLUMN_WIDTH = 44,
-	KEY_COLUMN_WIDTH = 18,
-	DETAIL_INDENT = 6,
+	OPTION_LIST_METRICS,
 };
 
 struct listing {
 	struct workspace workspace;
-	bool verbose, names_only;
+	bool verbose, names_only, metrics;
 	const char *pmu_name;
 	struct operands patterns;
 
@@ -141,49 +137,19 @@ static void print_heading(const struct listing *listing, const struct pmu *pmu, 
 	putchar('\n');
 }
 
-/* One line an event, so that grep works; only a terminal cuts it. */
-static void print_line(const struct entry *entry)
+static struct pmuscope_error *print_paragraph(const struct entry *entry, struct arena *scratch)
 {
-	const char *description = entry->obstacle ? entry->obstacle : entry->name->description;
-	size_t length = strlen(entry->name->name), room = SIZE_MAX;
-	size_t used = (length > NAME_COLUMN_WIDTH ? length : NAME_COLUMN_WIDTH) + 4;
-	struct winsize window;
-	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col)
-		room = window.ws_col > used ? window.ws_col - used : 0;
-	AUTO_FREE char *shown = description && room ? strndup(description, room) : NULL;
-	fputs("  ", stdout);
-	print_printable(stdout, entry->name->name, shown ? NAME_COLUMN_WIDTH : 0);
-	if (shown) {
-		fputs("  ", stdout);
-		print_printable(stdout, shown, 0);
-	}
-	putchar('\n');
-}
-
-static void print_detail(const char *key, const char *value)
-{
-	printf("%*s", DETAIL_INDENT, "");
-	print_printable(stdout, key, KEY_COLUMN_WIDTH - 1);
-	putchar(' ');
-	print_wrapped(stdout, value, DETAIL_INDENT + KEY_COLUMN_WIDTH);
-}
-
-static void print_paragraph(const struct entry *entry)
-{
-	const struct palette *palette = palette_for(stdout);
 	const struct event_definition *definition = entry->name->definition;
-	printf("  %s", palette->cyan);
-	print_printable(stdout, entry->name->name, 0);
-	printf("%s\n", palette->reset);
+	print_listed_name(entry->name->name);
 	if (entry->name->description)
-		print_detail("description", entry->name->description);
+		print_listed_detail("description", entry->name->description);
 	for (size_t i = 0; i < entry->details.n; i++)
-		print_detail(entry->details.items[i].key, entry->details.items[i].value);
-	printf("%*s%-*s", DETAIL_INDENT, "", KEY_COLUMN_WIDTH, "source");
-	print_printable(stdout, entry->source, 0);
+		print_listed_detail(entry->details.items[i].key, entry->details.items[i].value);
+	const char *source = entry->source;
 	if (definition && definition->origin.line && definition->origin.format != FORMAT_BUILT_IN)
-		printf(":%u", definition->origin.line);
-	putchar('\n');
+		TRY_ALLOC(source = arena_printf(scratch, "%s:%u", source, definition->origin.line));
+	print_listed_detail("source", source);
+	return NULL;
 }
 
 static void print_csv(const struct entry *entry)
@@ -236,9 +202,8 @@ static struct pmuscope_error *print_event(const struct listing *listing, size_t 
 	if (index == 0 || name->pmu != name[-1].pmu)
 		print_heading(listing, name->pmu, index == 0);
 	if (listing->verbose)
-		print_paragraph(&entry);
-	else
-		print_line(&entry);
+		return print_paragraph(&entry, &scratch);
+	print_listed_line(name->name, entry.obstacle ? entry.obstacle : name->description);
 	return NULL;
 }
 
@@ -283,6 +248,9 @@ static struct pmuscope_error *take_option(void *self, const struct option_spec *
 	case OPTION_NAMES:
 		listing->names_only = true;
 		return NULL;
+	case OPTION_LIST_METRICS:
+		listing->metrics = true;
+		return NULL;
 	case OPTION_PMU:
 		listing->pmu_name = value;
 		return NULL;
@@ -304,6 +272,11 @@ static struct pmuscope_error *run(const struct cli *cli, int argc, char **argv, 
 		return usage_error(
 			"--names prints bare names, so it takes neither -v nor --format");
 	TRY(workspace_open(&listing.workspace, cli));
+	if (listing.metrics)
+		return list_metrics(&listing.workspace,
+				    &(struct metric_listing){ listing.patterns, listing.pmu_name,
+							      listing.verbose,
+							      listing.names_only });
 	TRY(select_events(&listing));
 	if (!listing.names_only)
 		return print_events(&listing);
@@ -321,6 +294,8 @@ const struct command list_command = {
 		"every word and one of the globs or, if nothing does, what has any of them.",
 	.options =
 		(const struct option_spec[]){
+			{ OPTION_LIST_METRICS, 'M', "metrics", NULL,
+			  "Metrics and their groups, in place of events" },
 			{ OPTION_VERBOSE, 'v', "verbose", NULL,
 			  "Add the encoding, counters, errata, long description and source" },
 			{ OPTION_NAMES, 0, "names", NULL, "Print only the names, one a line" },

@@ -11,6 +11,8 @@ command_sources = files(
   'fatal_signals.c',
   'help.c',
   'list.c',
+  'list_metrics.c',
+  'listing.c',
   'options.c',
   'output.c',
   'plan/command.c',
@@ -18,6 +20,7 @@ command_sources = files(
   'plan/text.c',
   'prometheus.c',
   'search.c',
+  'topdown_tree.c',
   'workspace.c',
 )
 

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "metric/state.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
 #define RANGE_TOLERANCE 1e-9
 
 static const char needs_sampling[] = "a retire latency takes sampling, which pmuscope does not do";
+static const char typical_latency[] = "a typical latency stands in for one that takes sampling";
 
 struct evaluator {
 	struct metric_set *set;
@@ -40,6 +42,19 @@ static struct outcome nothing(enum metric_standing standing, const char *reason)
 	return outcome;
 }
 
+/* Intel publishes the mean retire latencies of some CPUs. */
+static struct metric_count published_latency(const struct event_definition *definition)
+{
+	struct metric_count count = { METRIC_ESTIMATED, .reason = typical_latency, .coverage = 1 };
+	for (size_t i = 0; definition && i < definition->n_extras; i++) {
+		if (strcmp(definition->extras[i].key, "RetirementLatencyMean") == 0 &&
+		    parse_double(definition->extras[i].value, &count.value) &&
+		    isfinite(count.value))
+			return count;
+	}
+	return (struct metric_count){ METRIC_UNSUPPORTED, .reason = needs_sampling };
+}
+
 static void read_operand(struct evaluator *evaluator, struct operand *operand, size_t bundle,
 			 size_t position)
 {
@@ -54,10 +69,8 @@ static void read_operand(struct evaluator *evaluator, struct operand *operand, s
 	}
 	if (count->standing < METRIC_NOT_COUNTED && !isfinite(count->value))
 		count->standing = METRIC_NOT_COUNTED;
-	if (operand->is_latency && count->standing >= METRIC_NOT_COUNTED) {
-		count->standing = METRIC_UNSUPPORTED;
-		count->reason = needs_sampling;
-	}
+	if (operand->is_latency && count->standing >= METRIC_NOT_COUNTED)
+		*count = published_latency(operand->shown.event->definition);
 }
 
 static struct outcome outcome_of_count(struct evaluator *evaluator, struct operand *operand)
@@ -124,8 +137,7 @@ static bool apply_typical_latency(enum operation operation, const struct outcome
 	bool tested = operation == OP_GREATER_OR_EQUAL && other == right && other->number == 0;
 	if (operation != OP_MINIMUM && !tested)
 		return false;
-	struct outcome typical = nothing(METRIC_ESTIMATED,
-					 "a typical latency stands in for one that takes sampling");
+	struct outcome typical = nothing(METRIC_ESTIMATED, typical_latency);
 	*ret = combine(&typical, other, other->number);
 	return true;
 }

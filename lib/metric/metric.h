@@ -45,6 +45,9 @@ DEFINE_AUTO(metric_set)
  */
 struct pmuscope_error *metric_set_select(struct metric_set *set, const char *spelling);
 
+/* Unlike "all", this keeps both of a metric that Intel's files and Linux's name differently. */
+struct pmuscope_error *metric_set_select_every(struct metric_set *set);
+
 enum {
 	TOPDOWN_LEVEL_LIMIT = 6
 };
@@ -153,6 +156,7 @@ struct topdown_node {
 	size_t metric; /* its index in the set */
 	size_t parent; /* an index among the nodes; METRIC_NO_INDEX at level 1, or if unknown */
 	unsigned level;
+	bool goes_deeper; /* it has children below the level that was asked for */
 	const char *locate_with; /* events to sample to find the code, separated by ';', or NULL */
 };
 
@@ -166,3 +170,6 @@ void metric_set_topdown(const struct metric_set *set, const struct topdown_node 
  */
 size_t topdown_bottleneck(const struct metric_set *set, const struct metric_value *values,
 			  const struct pmu *core);
+
+/* True if NODE is END or one of its ancestors. END may be METRIC_NO_INDEX. */
+bool topdown_leads_to(const struct metric_set *set, size_t node, size_t end);

@@ -26,7 +26,18 @@ static struct pmuscope_error *parse_operand(struct event_list *list, const struc
 {
 	const char *spelling = operand->shown.spelling;
 	bool names_core = starts_with(spelling, "cpu_") && strchr(spelling, '/');
-	return event_list_parse_for(list, spelling, names_core ? NULL : operand->resolved_for);
+	size_t first = list->n_events;
+	TRY(event_list_parse_for(list, spelling, names_core ? NULL : operand->resolved_for));
+	/* A vendor's name on two PMUs is one thing that either can count, as UNC_CLOCK.SOCKET is.
+	 */
+	for (; list->n_events > first + 1 && list->events[first].definition; list->n_events--) {
+		const struct event *last = &list->events[list->n_events - 1];
+		if (last->request != list->events[first].request)
+			break;
+		if (!list->events[first].n_boxes)
+			list->events[first] = *last;
+	}
+	return NULL;
 }
 
 static struct pmuscope_error *resolve(struct metric_set *set, struct operand *operand)

@@ -278,3 +278,11 @@ struct pmuscope_error *metric_set_select(struct metric_set *set, const char *spe
 			return NULL;
 	}
 }
+
+struct pmuscope_error *metric_set_select_every(struct metric_set *set)
+{
+	TRY(entries_load(set));
+	for (size_t i = 0; i < set->n_entries; i++)
+		TRY(add_entry(set, &set->entries[i]));
+	return NULL;
+}

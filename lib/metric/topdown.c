@@ -63,19 +63,20 @@ struct candidate {
 struct builder {
 	struct metric_set *set;
 	const struct pmu *core;
+	unsigned deepest;
 	struct candidate *candidates;
 	size_t n_candidates;
 };
 
 /* One dialect's tree only: that of the earliest source. */
-static void find_candidates(struct builder *builder, unsigned deepest)
+static void find_candidates(struct builder *builder)
 {
 	struct metric_set *set = builder->set;
 	builder->n_candidates = 0;
 	for (size_t i = 0; i < set->n_entries; i++) {
 		struct metric_entry *entry = &set->entries[i];
 		unsigned level = topdown_level_of(entry->definition);
-		if (!level || level > deepest || !entry_suits(set, entry, builder->core))
+		if (!level || !entry_suits(set, entry, builder->core))
 			continue;
 		if (builder->n_candidates &&
 		    entry->definition->dialect != builder->candidates->entry->definition->dialect)
@@ -141,8 +142,12 @@ static struct pmuscope_error *add_subtree(struct builder *builder, struct candid
 	TRY(add_node(builder, top, parent));
 	for (size_t i = 0; i < builder->n_candidates; i++) {
 		struct candidate *child = &builder->candidates[i];
-		if (!child->placed && child->level == top->level + 1 &&
-		    is_child(child->entry->definition, top->entry->definition))
+		if (child->placed || child->level != top->level + 1 ||
+		    !is_child(child->entry->definition, top->entry->definition))
+			continue;
+		if (child->level > builder->deepest)
+			builder->set->nodes[index].goes_deeper = true;
+		else
 			TRY(add_subtree(builder, child, index));
 	}
 	return NULL;
@@ -175,17 +180,17 @@ static struct pmuscope_error *tree_applies(const struct builder *builder, bool *
 	return NULL;
 }
 
-static struct pmuscope_error *add_tree(struct builder *builder, unsigned deepest)
+static struct pmuscope_error *add_tree(struct builder *builder)
 {
 	bool applies;
-	find_candidates(builder, deepest);
+	find_candidates(builder);
 	TRY(tree_applies(builder, &applies));
 	if (!applies)
 		return NULL;
 	for (size_t rank = 0; rank <= ARRAY_LENGTH(first_level); rank++)
 		TRY(add_roots(builder, 1, rank));
 	/* Some Arm files give levels but no parents. */
-	for (unsigned level = 2; level <= deepest; level++)
+	for (unsigned level = 2; level <= builder->deepest; level++)
 		TRY(add_roots(builder, level, 0));
 	return NULL;
 }
@@ -201,8 +206,8 @@ struct pmuscope_error *metric_set_select_topdown(struct metric_set *set, unsigne
 	set->nodes = NULL;
 	set->n_nodes = 0;
 	for (size_t i = 0; i < set->n_cores; i++) {
-		struct builder builder = { set, set->cores[i], .candidates = candidates };
-		TRY(add_tree(&builder, level));
+		struct builder builder = { set, set->cores[i], level, .candidates = candidates };
+		TRY(add_tree(&builder));
 	}
 	if (set->n_nodes)
 		return NULL;
@@ -256,4 +261,11 @@ size_t topdown_bottleneck(const struct metric_set *set, const struct metric_valu
 			break;
 	}
 	return end;
+}
+
+bool topdown_leads_to(const struct metric_set *set, size_t node, size_t end)
+{
+	while (end != METRIC_NO_INDEX && end != node)
+		end = set->nodes[end].parent;
+	return end == node;
 }
