@@ -69,6 +69,20 @@ static bool leaves_a_core_open(const struct event_matches *matches)
 	return true;
 }
 
+static struct pmuscope_error *add_matches(struct layer *layer, const char *name, uint32_t hash,
+					  size_t n_earlier, struct event_matches *matches)
+{
+	for (size_t cursor = 0; matches->n < CATALOG_MATCH_LIMIT;) {
+		const struct event_definition *event;
+		TRY(layer_next_named(layer, name, hash, &cursor, &event));
+		if (!event)
+			break;
+		if (!is_hidden(matches, n_earlier, event))
+			matches->found[matches->n++] = event;
+	}
+	return NULL;
+}
+
 struct pmuscope_error *catalog_find_event(struct catalog *catalog, const char *name,
 					  struct event_matches *ret)
 {
@@ -79,21 +93,17 @@ struct pmuscope_error *catalog_find_event(struct catalog *catalog, const char *n
 	for (size_t i = 0; i < catalog->n_layers; i++) {
 		struct layer *layer = &catalog->layers[i];
 		if (ret->n && layer->rank != layer[-1].rank) {
-			/* The built-in events, which are last, do not second-guess a vendor. */
-			if (i + 1 == catalog->n_layers || !leaves_a_core_open(ret))
+			if (!leaves_a_core_open(ret))
 				break;
 			n_earlier = ret->n;
 		}
-		for (size_t cursor = 0; ret->n < CATALOG_MATCH_LIMIT;) {
-			const struct event_definition *event;
-			TRY(layer_next_named(layer, name, hash, &cursor, &event));
-			if (!event)
-				break;
-			if (!is_hidden(ret, n_earlier, event))
-				ret->found[ret->n++] = event;
-		}
+		TRY(add_matches(layer, name, hash, n_earlier, ret));
 	}
-	return NULL;
+	/* The built-in events do not second-guess a file on which cores have an event. */
+	if (ret->n)
+		return NULL;
+	TRY(need_built_in(catalog));
+	return add_matches(&catalog->built_in, name, hash, 0, ret);
 }
 
 static struct pmuscope_error *add_if_winning(struct catalog *catalog,
@@ -112,19 +122,25 @@ static struct pmuscope_error *add_if_winning(struct catalog *catalog,
 	return NULL;
 }
 
+static struct pmuscope_error *add_winners(struct catalog *catalog, struct layer *layer)
+{
+	for (size_t cursor = 0;;) {
+		const struct event_definition *event;
+		TRY(layer_next_event(layer, &cursor, &event));
+		if (!event)
+			return NULL;
+		TRY(add_if_winning(catalog, event));
+	}
+}
+
 static struct pmuscope_error *gather_events(struct catalog *catalog)
 {
 	TRY(need_layers(catalog));
+	TRY(need_built_in(catalog));
 	catalog->n_events = 0;
-	for (size_t i = 0; i < catalog->n_layers; i++) {
-		for (size_t cursor = 0;;) {
-			const struct event_definition *event;
-			TRY(layer_next_event(&catalog->layers[i], &cursor, &event));
-			if (!event)
-				break;
-			TRY(add_if_winning(catalog, event));
-		}
-	}
+	for (size_t i = 0; i < catalog->n_layers; i++)
+		TRY(add_winners(catalog, &catalog->layers[i]));
+	TRY(add_winners(catalog, &catalog->built_in));
 	catalog->has_events = true;
 	return NULL;
 }

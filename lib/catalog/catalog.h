@@ -58,7 +58,7 @@ void catalog_file_events(const struct catalog *catalog, const struct event_defin
 
 /*
  * Every winning metric, by PMU and name, in the order of the sources. Both dialects may be there,
- * but the members of any one group are all of the dialect that has it first.
+ * so that either's names work; a top-down tree takes its nodes from the first alone.
  */
 struct pmuscope_error *catalog_metrics(struct catalog *catalog,
 				       const struct metric_definition *const **ret, size_t *n_ret);

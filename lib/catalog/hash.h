@@ -26,17 +26,31 @@ static inline uint64_t hash_step(uint64_t state, uint64_t word)
 	return state ^ (state >> 32);
 }
 
+static inline uint64_t load_u64(const char *bytes)
+{
+	uint64_t value;
+	memcpy(&value, bytes, sizeof(value));
+	return le64toh(value);
+}
+
+/* The bytes after the last whole word. Where it can, it avoids a loop whose length varies. */
+static inline uint64_t load_tail(const char *bytes, size_t length)
+{
+	if (length >= 8)
+		return load_u64(bytes + length - 8) >> 8 >> 8 * (7 - length % 8);
+	uint64_t word = 0;
+	while (length)
+		word = word << 8 | (unsigned char)bytes[--length];
+	return word;
+}
+
 /* Eight bytes at a time, each word with the bits of IGNORED set. */
 static inline uint32_t hash_words(const char *bytes, size_t length, uint64_t ignored)
 {
-	uint64_t state = hash_step(1, length), word;
-	for (; length >= sizeof(word); bytes += sizeof(word), length -= sizeof(word)) {
-		memcpy(&word, bytes, sizeof(word));
-		state = hash_step(state, le64toh(word) | ignored);
-	}
-	for (word = 0; length; length--)
-		word = word << 8 | (unsigned char)bytes[length - 1];
-	return (uint32_t)hash_step(hash_step(state, word | ignored), 0);
+	uint64_t state = hash_step(1, length);
+	for (size_t at = 0; length - at >= 8; at += 8)
+		state = hash_step(state, load_u64(bytes + at) | ignored);
+	return (uint32_t)hash_step(hash_step(state, load_tail(bytes, length) | ignored), 0);
 }
 
 static inline uint32_t checksum(const char *bytes, size_t length)

@@ -6,16 +6,10 @@ struct ranked_metric {
 	unsigned rank;
 };
 
-/* A group's members all come from the dialect that named it first. */
-struct group_owner {
-	const char *name;
-	enum metric_dialect dialect;
-};
-
 struct gathering {
 	struct catalog *catalog;
 	struct arena scratch;
-	struct table metrics, owners, descriptions;
+	struct table metrics, descriptions;
 };
 
 static bool is_hidden(const struct gathering *gathering, struct ranked_metric later)
@@ -32,56 +26,6 @@ static bool is_hidden(const struct gathering *gathering, struct ranked_metric la
 	return false;
 }
 
-/* NULL if memory ran out. */
-static const struct group_owner *claim_group(struct gathering *gathering, const char *name,
-					     enum metric_dialect dialect)
-{
-	const struct group_owner *owner;
-	uint32_t hash = hash_name(name);
-	for (size_t cursor = 0; (owner = table_next(&gathering->owners, hash, &cursor));) {
-		if (equal_ignoring_case(owner->name, name))
-			return owner;
-	}
-	struct group_owner *claim = ARENA_NEW(&gathering->scratch, struct group_owner, 1);
-	if (!claim || !table_add(&gathering->owners, &gathering->scratch, hash, claim))
-		return NULL;
-	*claim = (struct group_owner){ name, dialect };
-	return claim;
-}
-
-/*
- * Intel's files and Linux's hold the same top-down tree under other names, and share many groups.
- * Such a group would otherwise list each node twice, from formulas of different ages.
- */
-static struct pmuscope_error *leave_foreign_groups(struct gathering *gathering,
-						   const struct metric_definition **metric)
-{
-	AUTO_TEXT kept = { 0 };
-	bool left_any = false;
-	char *names = arena_strdup(&gathering->scratch, (*metric)->groups);
-	TRY_ALLOC(names);
-	for (const char *name; (name = strsep(&names, ";"));) {
-		const struct group_owner *owner = claim_group(gathering, name, (*metric)->dialect);
-		TRY_ALLOC(owner);
-		if (*name && owner->dialect != (*metric)->dialect) {
-			left_any = true;
-			continue;
-		}
-		text_add(&kept, kept.length ? ";" : "");
-		text_add(&kept, name);
-	}
-	if (!left_any)
-		return NULL;
-	struct arena *arena = &gathering->catalog->arena;
-	struct metric_definition *copy = ARENA_NEW(arena, struct metric_definition, 1);
-	const char *groups = arena_copy_text(arena, &kept);
-	TRY_ALLOC(copy && groups);
-	*copy = **metric;
-	copy->groups = *groups ? groups : NULL;
-	*metric = copy;
-	return NULL;
-}
-
 static struct pmuscope_error *add_metric(struct gathering *gathering, struct ranked_metric next)
 {
 	struct catalog *catalog = gathering->catalog;
@@ -95,7 +39,7 @@ static struct pmuscope_error *add_metric(struct gathering *gathering, struct ran
 	*added = next.metric;
 	TRY_ALLOC(table_add(&gathering->metrics, &gathering->scratch, hash_name(next.metric->name),
 			    seen));
-	return next.metric->groups ? leave_foreign_groups(gathering, added) : NULL;
+	return NULL;
 }
 
 static struct pmuscope_error *add_description(struct gathering *gathering,

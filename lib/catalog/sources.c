@@ -141,10 +141,18 @@ struct pmuscope_error *gather_layers(struct catalog *catalog)
 		TRY(entry->kind == ENTRY_PARSED ? add_set(catalog, &entry->set)
 						: add_indexes(catalog, entry));
 	}
-	struct definition_set built_in = { 0 };
-	TRY(built_in_events(machine_identity(catalog->machine), &catalog->arena, &built_in));
-	TRY(add_set(catalog, &built_in));
 	catalog->has_layers = true;
+	return NULL;
+}
+
+struct pmuscope_error *need_built_in(struct catalog *catalog)
+{
+	if (catalog->has_built_in)
+		return NULL;
+	struct definition_set set = { 0 };
+	TRY(built_in_events(machine_identity(catalog->machine), &catalog->arena, &set));
+	TRY(layer_from_set(&set, &catalog->arena, &catalog->built_in));
+	catalog->has_built_in = true;
 	return NULL;
 }
 

@@ -29,7 +29,8 @@ struct catalog {
 	/* Each of the rest is filled in when it is first needed. */
 	struct layer *layers; /* in order of priority */
 	size_t n_layers;
-	bool has_layers, has_events, has_metrics;
+	struct layer built_in;
+	bool has_layers, has_built_in, has_events, has_metrics;
 	const struct event_definition **events;
 	size_t n_events;
 	const struct metric_definition **metrics;
@@ -44,6 +45,8 @@ struct pmuscope_error *read_entries(struct catalog *catalog, const struct catalo
 
 /* Opens the indexes and finds this CPU's models in them. After a failure it may be called again. */
 struct pmuscope_error *gather_layers(struct catalog *catalog);
+
+struct pmuscope_error *need_built_in(struct catalog *catalog);
 
 static inline struct pmuscope_error *need_layers(struct catalog *catalog)
 {

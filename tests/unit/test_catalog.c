@@ -128,7 +128,7 @@ static void test_an_index_of_version_1_opens(UNUSED void **state)
 	check_matches(&zen, "TOY.WIDE", "cpu:01c2");
 }
 
-static void test_a_group_has_members_of_one_dialect(UNUSED void **state)
+static void test_metrics_come_once_each_and_perfmon_first(UNUSED void **state)
 {
 	AUTO_FIXTURE fixture = OPEN("skylake", TINY "version-1.index", TINY "linux");
 	const struct metric_definition *const *metrics;
@@ -138,7 +138,7 @@ static void test_a_group_has_members_of_one_dialect(UNUSED void **state)
 	assert_string_equal(metrics[0]->formula, "2 * a");
 	assert_string_equal(metrics[0]->groups, "Toys");
 	assert_string_equal(metrics[1]->name, "tma_toy");
-	assert_string_equal(metrics[1]->groups, "TopdownL1");
+	assert_string_equal(metrics[1]->groups, "Toys;TopdownL1");
 	assert_near(metrics[1]->scale, 100, 0);
 }
 
@@ -233,7 +233,7 @@ int main(void)
 		cmocka_unit_test(test_event_files_come_first_and_keep_their_order),
 		cmocka_unit_test(test_a_later_source_adds_only_other_core_types),
 		cmocka_unit_test(test_an_index_of_version_1_opens),
-		cmocka_unit_test(test_a_group_has_members_of_one_dialect),
+		cmocka_unit_test(test_metrics_come_once_each_and_perfmon_first),
 		cmocka_unit_test(test_an_unknown_cpu_has_the_architectural_events),
 		cmocka_unit_test(test_slots_are_only_where_the_hardware_has_them),
 		cmocka_unit_test(test_slice_lookups_have_their_filters),
