@@ -18,24 +18,31 @@ static void give_up(struct codec *codec)
 	codec->next = codec->end;
 }
 
-uint64_t code_number(struct codec *codec, uint64_t value, uint64_t most)
+static inline uint64_t read_number(struct codec *codec, uint64_t most)
 {
-	if (codec->out) {
-		write_number(codec->out, value);
-		codec->damaged |= value > most;
-		return value;
-	}
-	value = 0;
-	for (unsigned shift = 0; shift < 64 && codec->next < codec->end; shift += 7) {
-		unsigned char byte = (unsigned char)*codec->next++;
+	const char *next = codec->next;
+	uint64_t value = 0;
+	for (unsigned shift = 0; shift < 64 && next < codec->end; shift += 7) {
+		unsigned char byte = (unsigned char)*next++;
 		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80 && value <= most)
-			return value;
-		if (byte < 0x80)
+		if (byte >= 0x80)
+			continue;
+		if (value > most)
 			break;
+		codec->next = next;
+		return value;
 	}
 	give_up(codec);
 	return 0;
+}
+
+uint64_t code_number(struct codec *codec, uint64_t value, uint64_t most)
+{
+	if (!codec->out)
+		return read_number(codec, most);
+	codec->damaged |= value > most;
+	write_number(codec->out, value);
+	return value;
 }
 
 void code_double(struct codec *codec, double *value)
@@ -55,7 +62,7 @@ void code_optional_string(struct codec *codec, const char **string)
 		text_add_bytes(codec->out, size ? *string : "", size);
 		return;
 	}
-	size_t size = (size_t)code_number(codec, 0, UINT32_MAX);
+	size_t size = (size_t)read_number(codec, UINT32_MAX);
 	*string = NULL;
 	if (size > (size_t)(codec->end - codec->next) || (size && codec->next[size - 1])) {
 		give_up(codec);

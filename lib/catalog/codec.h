@@ -17,11 +17,6 @@ struct codec {
 	bool out_of_memory;
 };
 
-static inline bool codec_ok(const struct codec *codec)
-{
-	return !codec->damaged && !codec->out_of_memory;
-}
-
 /* Writes VALUE and returns it, or returns what it reads, which may be no more than MOST. */
 uint64_t code_number(struct codec *codec, uint64_t value, uint64_t most);
 

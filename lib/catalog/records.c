@@ -43,7 +43,7 @@ void code_directory(struct codec *codec, struct index_source **sources, size_t *
 void code_model_head(struct codec *codec, struct model_head *head)
 {
 	CODE_NUMBER(codec, head->n_slots, INDEX_SIZE_LIMIT / SLOT_SIZE);
-	codec->damaged |= __builtin_popcount(head->n_slots) != 1;
+	codec->damaged |= !head->n_slots || (head->n_slots & (head->n_slots - 1));
 	CODE_NUMBER(codec, head->events_length, INDEX_SIZE_LIMIT);
 	head->files = CODE_ARRAY(codec, head->files, head->n_files);
 	for (size_t i = 0; i < head->n_files; i++)
