@@ -3,7 +3,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 SETUP ?=
 
-.PHONY: all events run test lint install clean
+.PHONY: all events run test test-guest lint install clean
 
 all:
 	@tools/install-packages build
@@ -19,6 +19,10 @@ run: events
 test: events
 	@tools/install-packages test
 	@tools/run-tests $(BUILD)
+
+test-guest:
+	@tools/install-packages build test guest
+	@BUILD=$(BUILD) /usr/bin/python3 -B -m pytest -q tests/guest
 
 lint: all
 	@tools/install-packages test lint

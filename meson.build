@@ -49,3 +49,6 @@ pmuscope = executable('pmuscope', 'cli/main.c', dependencies: commands, install:
 if get_option('tests')
   subdir('tests')
 endif
+if get_option('guest')
+  subdir('tests/guest')
+endif
