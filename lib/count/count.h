@@ -32,6 +32,9 @@ struct count_target {
 struct pmuscope_error *count_plan(const struct event_list *list, const struct plan_options *options,
 				  const struct count_target *target, struct plan **ret);
 
+/* How many general counters of a core PMU the calling thread can have at once, by trying. */
+unsigned count_free_counters(struct machine *machine, const struct pmu *core);
+
 #define COUNT_ALL_PASSES SIZE_MAX
 
 struct counting_options {

@@ -138,7 +138,9 @@ struct diagnosis diagnose_access(struct machine *machine, struct access_request 
 		      "look for the denial in the SELinux or AppArmor audit log");
 }
 
-static void describe_cpuid(struct machine *machine, const struct pmu *pmu, char *out, size_t size)
+/* What CPUID shows, for a report to whoever runs the hypervisor. */
+static void describe_evidence(struct machine *machine, const struct pmu *pmu, char *out,
+			      size_t size)
 {
 	enum cpu_vendor vendor = machine_identity(machine)->vendor;
 	struct core_counters counters = { 0 };
@@ -148,9 +150,26 @@ static void describe_cpuid(struct machine *machine, const struct pmu *pmu, char 
 		return;
 	cpuid_core_counters(vendor, &counters);
 	if (vendor == VENDOR_INTEL)
-		snprintf(out, size, ", leaf 0xA gives PMU version %u", counters.version);
-	else if (!counters.from_cpuid)
-		snprintf(out, size, ", no counter extensions");
+		snprintf(out, size, " (CPUID: hypervisor bit set, leaf 0xA version %u)",
+			 counters.version);
+	else
+		snprintf(out, size, " (CPUID: hypervisor bit set%s)",
+			 counters.from_cpuid ? "" : ", no counter extensions");
+}
+
+static const char *driver_fix(struct machine *machine, const struct pmu *pmu)
+{
+	if (pmu->role == PMU_CORE)
+		return "see 'dmesg | grep -i pmu': a newer kernel may know this CPU, and a virtual "
+		       "machine needs its PMU turned on";
+	switch (machine_identity(machine)->vendor) {
+	case VENDOR_INTEL:
+		return "try 'sudo modprobe intel-uncore', or a newer kernel";
+	case VENDOR_AMD:
+		return "try 'sudo modprobe amd-uncore', or a newer kernel";
+	default:
+		return "load its driver, if the machine has one";
+	}
 }
 
 struct diagnosis diagnose_missing_pmu(struct machine *machine, const struct pmu *pmu)
@@ -159,24 +178,16 @@ struct diagnosis diagnose_missing_pmu(struct machine *machine, const struct pmu 
 	const char *name = core ? "core" : pmu->name;
 	struct diagnosis diagnosis;
 	if (machine_under_hypervisor(machine)) {
-		char cpuid[48];
-		describe_cpuid(machine, pmu, cpuid, sizeof(cpuid));
+		char cpuid[64];
+		describe_evidence(machine, pmu, cpuid, sizeof(cpuid));
 		diagnosis = stated("hypervisor", "",
 				   core ? "turn on the virtual machine's PMU, or use bare metal"
 					: "use bare metal");
 		snprintf(diagnosis.cause, sizeof(diagnosis.cause),
-			 "the hypervisor exposes no %s PMU (CPUID: hypervisor bit set%s)", name,
-			 cpuid);
+			 "the hypervisor exposes no %s PMU%s", name, cpuid);
 		return diagnosis;
 	}
-	const char *fix = "see 'dmesg | grep -i -e pmu -e perf'; a newer kernel may know this CPU, "
-			  "and a virtual machine needs its PMU turned on";
-	if (!core)
-		fix = starts_with(name, "amd_") ? "try 'sudo modprobe amd-uncore'"
-		      : starts_with(name, "uncore_")
-			      ? "try 'sudo modprobe intel-uncore', or a newer kernel"
-			      : "load its driver";
-	diagnosis = stated("driver", "", fix);
+	diagnosis = stated("driver", "", driver_fix(machine, pmu));
 	snprintf(diagnosis.cause, sizeof(diagnosis.cause), "the kernel has no %s PMU", name);
 	return diagnosis;
 }

@@ -9,6 +9,10 @@
 enum {
 	LARGEST_TRIAL = 64,
 	MOST_LESSONS = 32,
+
+	ARM_INSTRUCTIONS = 0x08,
+	AMD_BRANCHES = 0xc2,
+	INTEL_BRANCHES = 0xc4,
 };
 
 struct trial {
@@ -156,6 +160,26 @@ static bool learn_from_group(struct machine *machine, const struct count_target 
 	if (moved)
 		sched_setaffinity(0, sizeof(affinity), &affinity);
 	return learnt;
+}
+
+unsigned count_free_counters(struct machine *machine, const struct pmu *core)
+{
+	if (!core->n_boxes)
+		return 0;
+	/* An event that every CPU has, on any general counter and on no fixed one. */
+	struct plan_slot slot = { .event = { .pmu = core, .boxes = core->boxes, .n_boxes = 1 } };
+	if (core->vendor == VENDOR_ARM)
+		slot.event.config[0] = ARM_INSTRUCTIONS;
+	else
+		slot.event.config[0] = core->vendor == VENDOR_AMD ? AMD_BRANCHES : INTEL_BRANCHES;
+	struct trial trial = { machine_kernel(machine), core->boxes, .cpu = -1 };
+	cpu_set_t affinity;
+	bool moved = machine_is_local(machine) && move_to(&trial.box->cpus, &affinity);
+	while (trial.n_slots < LARGEST_TRIAL && trial_accepts(&trial, &slot))
+		continue;
+	if (moved)
+		sched_setaffinity(0, sizeof(affinity), &affinity);
+	return (unsigned)trial.n_slots;
 }
 
 struct lessons {
