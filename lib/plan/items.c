@@ -41,13 +41,14 @@ static unsigned burden(const struct demand *demand)
 	};
 	if (demand->alone || demand->owner)
 		return 2 * WHOLE;
+	/* These go early to fill passes with each other, as every pass that they join shrinks. */
+	if (demand->halves)
+		return WHOLE + 2;
 	if (!(demand->allowed & GENERAL_COUNTERS))
 		return 1;
 	unsigned choices = count_bits(demand->allowed);
 	if (demand->n_routes && demand->n_routes < choices)
 		choices = demand->n_routes;
-	if (demand->halves && HALF_OF_THE_COUNTERS < choices)
-		choices = HALF_OF_THE_COUNTERS;
 	return WHOLE / choices + (demand->filter_mask != 0);
 }
 

@@ -13,8 +13,8 @@ enum {
 	KIND_LIMIT = 128,
 	NO_KIND = KIND_LIMIT,
 	FIT_STEPS = 16, /* what a matching costs, where a glance at a pass costs 1 */
-	SHUFFLE_STEPS_PER_ITEM = 6000,
-	SHUFFLE_STEP_LIMIT = 3000000,
+	SHUFFLE_STEPS_PER_ITEM = 4000,
+	SHUFFLE_STEP_LIMIT = 1000000,
 	SEARCH_ITEM_LIMIT = 24,
 	SEARCH_STEPS = 200000,
 };
@@ -290,7 +290,7 @@ struct pmuscope_error *pack_pool(struct pool *pool, struct arena *arena)
 
 	pool->lower_bound = packer.n_best;
 	if (packer.n_best > 1)
-		TRY(pool_lower_bound(pool, arena, &pool->lower_bound));
+		TRY(pool_lower_bound(pool, packer.n_best, arena, &pool->lower_bound));
 	if (packer.n_best > pool->lower_bound)
 		TRY(shuffle_and_repack(&packer, pool->lower_bound));
 	if (packer.n_best > pool->lower_bound && n <= SEARCH_ITEM_LIMIT) {
