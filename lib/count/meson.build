@@ -4,6 +4,7 @@ library_sources += files(
   'result.c',
   'result_load.c',
   'result_match.c',
+  'result_metrics.c',
   'result_read.c',
   'result_write.c',
 )

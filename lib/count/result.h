@@ -40,6 +40,9 @@ struct result_metric {
 	enum count_status status; /* the worst among its events */
 	const char *reason; /* why it has no value, or why to doubt it */
 	bool over_threshold;
+	unsigned level; /* in the top-down tree; 0: outside it */
+	const char *parent; /* the name of its parent there */
+	bool bottleneck; /* it is on the path to the bottleneck */
 	double *runs;
 	size_t n_runs;
 };

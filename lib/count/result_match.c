@@ -40,11 +40,6 @@ struct result_matcher {
 	size_t run;
 };
 
-static bool same_text(const char *a, const char *b)
-{
-	return strcmp(a ? a : "", b ? b : "") == 0;
-}
-
 /* "cpu_core/cycles/u" is "cycles:u". NULL if memory runs out. */
 static const char *plain_name(struct arena *arena, const char *name)
 {
@@ -216,6 +211,16 @@ static const struct ranking *ranking_of(struct result_matcher *matcher,
 			matches[i] = operand->core ? MATCH_NOTHING : MATCH_OTHER_CORE;
 	}
 	return tsearch(ranking, &matcher->rankings, compare_rankings) ? ranking : NULL;
+}
+
+bool result_matcher_has_count(struct result_matcher *matcher, const struct metric_operand *operand)
+{
+	const struct ranking *ranking = ranking_of(matcher, operand);
+	for (size_t i = 0; ranking && i < matcher->n_columns; i++) {
+		if (ranking->matches[i] != MATCH_NOTHING)
+			return true;
+	}
+	return false;
 }
 
 /* A place or an interval has the total's counts in the same order, though perhaps not all. */

@@ -1,8 +1,16 @@
 /* Which saved count a formula means: by its name, and failing that by its encoding. */
 #pragma once
 
+#include <string.h>
+
 #include "count/result.h"
 #include "metric/metric.h"
+
+/* Absent text equals empty text. */
+static inline bool same_text(const char *a, const char *b)
+{
+	return strcmp(a ? a : "", b ? b : "") == 0;
+}
 
 struct result_matcher;
 
@@ -14,6 +22,8 @@ DEFINE_AUTO(result_matcher)
 
 /* For struct metric_options, with the matcher as SELF. */
 bool result_matcher_has_name(void *self, const char *name);
+
+bool result_matcher_has_count(struct result_matcher *matcher, const struct metric_operand *operand);
 
 /* True if any count belongs to one kind of core among several. */
 bool result_matcher_tells_cores_apart(const struct result_matcher *matcher);

@@ -214,6 +214,9 @@ static void read_metric(struct reader *reader, const json_t *object, void *item)
 	metric->status = read_status(reader, object);
 	metric->reason = read_text(reader, object, "reason");
 	metric->over_threshold = json_is_true(member(object, "over_threshold"));
+	metric->level = read_small_count(reader, object, "level");
+	metric->parent = read_text(reader, object, "parent");
+	metric->bottleneck = json_is_true(member(object, "bottleneck"));
 	metric->runs = read_runs(reader, object, "runs", &metric->n_runs);
 }
 

@@ -102,6 +102,11 @@ static json_t *metric_to_json(const struct result_metric *metric)
 	put_text_if_any(&object, "cgroup", metric->cgroup);
 	if (metric->over_threshold)
 		put(&object, "over_threshold", json_true());
+	if (metric->level)
+		put(&object, "level", json_count(metric->level));
+	put_text_if_any(&object, "parent", metric->parent);
+	if (metric->bottleneck)
+		put(&object, "bottleneck", json_true());
 	put_runs(&object, "runs", metric->runs, metric->n_runs);
 	return object;
 }
