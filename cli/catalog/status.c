@@ -83,6 +83,17 @@ static void print_source(const struct index_source *source, const struct cpu_ide
 	}
 }
 
+static void print_sources_by_priority(const struct index *index, const struct cpu_identity *cpu,
+				      bool verbose)
+{
+	for (enum source_kind kind = 0; kind < SOURCE_KIND_COUNT; kind++) {
+		for (size_t i = 0; i < index->n_sources; i++) {
+			if (index->sources[i].kind == kind)
+				print_source(&index->sources[i], cpu, verbose);
+		}
+	}
+}
+
 static void print_text(const struct summary *summary, bool verbose)
 {
 	const struct cpu_identity *cpu = summary->cpu;
@@ -105,8 +116,7 @@ static void print_text(const struct summary *summary, bool verbose)
 		printf("\n%sIndex%s ", palette->bold, palette->reset);
 		print_printable(stdout, index->path, 0);
 		printf(" (%.1f MiB)\n", (double)index->length / (1 << 20));
-		for (size_t s = 0; s < index->n_sources; s++)
-			print_source(&index->sources[s], cpu, verbose);
+		print_sources_by_priority(index, cpu, verbose);
 	}
 }
 

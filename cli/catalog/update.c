@@ -91,7 +91,7 @@ static struct pmuscope_error *check_out(const struct upstream *upstream, const c
 	TRY_ALLOC(*ret_revision = arena_printf(arena, "%.12s", text_string(&commit)));
 	return GIT("-C", directory, "-c", "core.sparseCheckout=true", "-c",
 		   "core.sparseCheckoutCone=false", "-c", "core.symlinks=false", "checkout",
-		   "--quiet", "--detach", "FETCH_HEAD");
+		   verbosity, "--detach", "FETCH_HEAD");
 }
 
 /* Always from nothing, so that whatever an interrupted run left behind cannot matter. */

@@ -90,15 +90,24 @@ struct pmuscope_error *catalog_find_event(struct catalog *catalog, const char *n
 	TRY(need_layers(catalog));
 	uint32_t hash = hash_name(name);
 	size_t n_earlier = 0;
+	const struct event_definition *defective = NULL;
 	for (size_t i = 0; i < catalog->n_layers; i++) {
 		struct layer *layer = &catalog->layers[i];
 		if (ret->n && layer->rank != layer[-1].rank) {
-			if (!leaves_a_core_open(ret))
+			/* Intel's files lack some free-running counters' codes that Linux's have.
+			 */
+			if (ret->n == 1 && ret->found[0]->defect) {
+				defective = defective ? defective : ret->found[0];
+				ret->n = 0;
+			} else if (!leaves_a_core_open(ret)) {
 				break;
+			}
 			n_earlier = ret->n;
 		}
 		TRY(add_matches(layer, name, hash, n_earlier, ret));
 	}
+	if (defective && (!ret->n || ret->found[0]->defect))
+		*ret = (struct event_matches){ { defective }, 1 };
 	/* The built-in events do not second-guess a file on which cores have an event. */
 	if (ret->n)
 		return NULL;

@@ -111,6 +111,18 @@ static void test_a_later_source_adds_only_other_core_types(UNUSED void **state)
 	check_matches(&fixture, "INST_RETIRED.ANY_P", "cpu_atom:0c0");
 }
 
+static void test_a_definition_that_cannot_be_encoded_gives_way(UNUSED void **state)
+{
+	const char *broken =
+		scratch_file("broken.json", "[{\"EventName\": \"TOY.BOTH\", \"EventCode\": \"1\", "
+					    "\"MSRIndex\": \"0x123\", \"MSRValue\": \"1\"},"
+					    " {\"EventName\": \"ALONE\", \"EventCode\": \"2\", "
+					    "\"MSRIndex\": \"0x123\", \"MSRValue\": \"1\"}]");
+	AUTO_FIXTURE fixture = OPEN("skylake", broken, TINY "linux");
+	check_matches(&fixture, "TOY.BOTH", "cpu:111");
+	assert_non_null(only_match(&fixture, "ALONE")->defect);
+}
+
 /* Made from the two small trees beside it, Linux's first. It must open for ever. */
 static void test_an_index_of_version_1_opens(UNUSED void **state)
 {
@@ -232,6 +244,7 @@ int main(void)
 		cmocka_unit_test(test_the_earlier_path_wins),
 		cmocka_unit_test(test_event_files_come_first_and_keep_their_order),
 		cmocka_unit_test(test_a_later_source_adds_only_other_core_types),
+		cmocka_unit_test(test_a_definition_that_cannot_be_encoded_gives_way),
 		cmocka_unit_test(test_an_index_of_version_1_opens),
 		cmocka_unit_test(test_metrics_come_once_each_and_perfmon_first),
 		cmocka_unit_test(test_an_unknown_cpu_has_the_architectural_events),
