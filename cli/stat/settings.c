@@ -279,7 +279,8 @@ static struct pmuscope_error *check_combinations(const struct stat_settings *s, 
 		  "--dry-run shows register writes, so it needs --backend msr; see also "
 		  "'pmuscope plan'" },
 		{ s->workspace.use_msr && (on_tasks || has_cgroups || per_thread),
-		  "--backend msr counts whole CPUs, so it cannot follow -p, -t, -G or --per-thread" },
+		  "--backend msr counts whole CPUs, so it cannot follow -p, -t, -G or "
+		  "--per-thread" },
 		{ s->workspace.model && !s->dry_run,
 		  "--model describes another CPU, which cannot be counted here; use 'pmuscope "
 		  "plan', or --backend msr --dry-run" },

@@ -13,6 +13,7 @@ struct result_count {
 	const char *pmu; /* the kind: "cpu", "cpu_atom", "uncore_cha", "software" */
 	const char *encoding; /* event_describe_for_perf(), which parses under --model */
 	const char *cgroup;
+	const char *label; /* not saved: EVENT with its PMU, where EVENT alone is ambiguous */
 
 	enum count_status status;
 	const char *reason; /* why it is not exact */
@@ -109,6 +110,9 @@ struct result {
 	unsigned n_passes;
 	struct result_constant *pass_spreads;
 	size_t n_pass_spreads;
+
+	const char **notes; /* what to know before trusting the numbers, one sentence each */
+	size_t n_notes;
 
 	struct result_values total;
 	/* "cpu", "core", "cluster", "cache", "die", "socket", "node", "thread" or "region" */

@@ -113,6 +113,15 @@ static double *read_runs(struct reader *reader, const json_t *object, const char
 	return runs;
 }
 
+static const char **read_texts(struct reader *reader, const json_t *object, const char *key,
+			       size_t *n_ret)
+{
+	const char **texts = make_room(reader, object, key, sizeof(*texts), n_ret);
+	for (size_t i = 0; i < *n_ret; i++)
+		texts[i] = as_text(reader, key, json_array_get(member(object, key), i));
+	return texts;
+}
+
 typedef void item_reader(struct reader *reader, const json_t *object, void *item);
 
 static void *read_objects(struct reader *reader, const json_t *object, const char *key,
@@ -264,12 +273,8 @@ static void read_machine(struct reader *reader, const json_t *object,
 static void read_circumstances(struct reader *reader, const json_t *document, struct result *result)
 {
 	read_machine(reader, member(document, "machine"), &result->machine);
-	const char **words =
-		make_room(reader, document, "command", sizeof(*words), &result->n_command);
-	for (size_t i = 0; i < result->n_command; i++)
-		words[i] =
-			as_text(reader, "command", json_array_get(member(document, "command"), i));
-	result->command = words;
+	result->command = read_texts(reader, document, "command", &result->n_command);
+	result->notes = read_texts(reader, document, "notes", &result->n_notes);
 	result->target = read_text(reader, document, "target");
 	result->has_exit_status = member(document, "exit_status");
 	result->exit_status = (int)read_small_count(reader, document, "exit_status");

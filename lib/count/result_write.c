@@ -160,13 +160,18 @@ static json_t *machine_to_json(const struct result_machine *machine)
 	return object;
 }
 
+static json_t *texts_to_json(const char *const *texts, size_t n_texts)
+{
+	json_t *array = json_array();
+	for (size_t i = 0; i < n_texts; i++)
+		append(&array, json_text(texts[i]));
+	return array;
+}
+
 static void put_circumstances(json_t **object, const struct result *result)
 {
 	put(object, "machine", machine_to_json(&result->machine));
-	json_t *command = json_array();
-	for (size_t i = 0; i < result->n_command; i++)
-		append(&command, json_text(result->command[i]));
-	put(object, "command", command);
+	put(object, "command", texts_to_json(result->command, result->n_command));
 	put_text_if_any(object, "target", result->target);
 	if (result->has_rank)
 		put(object, "rank", json_count(result->rank));
@@ -183,6 +188,8 @@ static void put_circumstances(json_t **object, const struct result *result)
 	if (result->n_pass_spreads)
 		put(object, "pass_spreads",
 		    constants_to_json(result->pass_spreads, result->n_pass_spreads));
+	if (result->n_notes)
+		put(object, "notes", texts_to_json(result->notes, result->n_notes));
 }
 
 json_t *result_to_json(const struct result *result)

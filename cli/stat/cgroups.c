@@ -1,0 +1,84 @@
+/* The patterns of --for-each-cgroup. */
+#include <dirent.h>
+#include <regex.h>
+#include <string.h>
+
+#include "stat/measurement.h"
+
+struct search {
+	struct arena *arena;
+	const char *root; /* ends with a slash */
+	regex_t pattern;
+	struct word_list *names;
+	size_t n_matches;
+};
+
+static struct pmuscope_error *add_once(struct arena *arena, struct word_list *names,
+				       const char *name)
+{
+	for (size_t i = 0; i < names->n; i++) {
+		if (strcmp(names->words[i], name) == 0)
+			return NULL;
+	}
+	return word_list_add(arena, names, name);
+}
+
+static int is_cgroup(const struct dirent *entry)
+{
+	return entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
+	       strcmp(entry->d_name, "..") != 0;
+}
+
+/* Adds the cgroups directly under PARENT, which is "" for the root. */
+static struct pmuscope_error *add_children(struct search *search, const char *parent,
+					   struct word_list *all)
+{
+	const char *path = arena_printf(search->arena, "%s%s", search->root, parent);
+	TRY_ALLOC(path);
+	AUTO_FREE struct dirent **entries = NULL;
+	int n_entries = scandir(path, &entries, is_cgroup, versionsort);
+	struct pmuscope_error *error = NULL;
+	for (int i = 0; i < n_entries; i++) {
+		const char *name = arena_printf(search->arena, "%s%s%s", parent, *parent ? "/" : "",
+						entries[i]->d_name);
+		free(entries[i]);
+		if (!error)
+			error = name ? word_list_add(search->arena, all, name) : error_no_memory();
+	}
+	return error;
+}
+
+static struct pmuscope_error *search_tree(struct search *search)
+{
+	struct word_list all = { 0 };
+	TRY(word_list_add(search->arena, &all, ""));
+	for (size_t i = 0; i < all.n; i++) {
+		TRY(add_children(search, all.words[i], &all));
+		const char *name = i ? all.words[i] : "/";
+		if (regexec(&search->pattern, name, 0, NULL, 0) != 0)
+			continue;
+		search->n_matches++;
+		TRY(add_once(search->arena, search->names, name));
+	}
+	return NULL;
+}
+
+struct pmuscope_error *match_cgroups(struct measurement *measurement, const char *pattern,
+				     struct word_list *names)
+{
+	if (!strpbrk(pattern, "{}[]()|*+?^$"))
+		return add_once(&measurement->arena, names, pattern);
+
+	AUTO_TEXT root = { 0 };
+	text_printf(&root, "%s/sys/fs/cgroup", machine_root(measurement->machine));
+	text_add(&root, "/");
+	TRY_ALLOC(!root.failed);
+	struct search search = { .arena = &measurement->arena, .root = root.data, .names = names };
+	if (regcomp(&search.pattern, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+		return usage_error("--for-each-cgroup: '%s' is not a regular expression", pattern);
+	struct pmuscope_error *error = search_tree(&search);
+	regfree(&search.pattern);
+	if (!error && !search.n_matches)
+		return usage_error("--for-each-cgroup: no cgroup matches '%s'", pattern);
+	return error;
+}

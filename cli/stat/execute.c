@@ -1,0 +1,172 @@
+/* The whole job: run the series, and print it where and how the settings say. */
+#include <time.h>
+
+#include "stat/print.h"
+#include "stat/series.h"
+
+enum {
+	EXIT_SIGNAL_BASE = 128
+};
+
+struct job {
+	const struct stat_settings *settings;
+	const struct measurement *measurement;
+	struct destination *destination;
+	struct printer *printer;
+	const struct snapshot *snapshot; /* the one being printed */
+	size_t n_notes_told;
+};
+
+static struct pmuscope_error *open_destination(const struct job *job)
+{
+	const struct stat_settings *settings = job->settings;
+	struct destination *destination = job->destination;
+	if (!settings->output)
+		return destination_open_descriptor(destination, settings->log_fd);
+	enum destination_mode mode = settings->append ? DESTINATION_APPEND : DESTINATION_REPLACE;
+	if (settings->layout == LAYOUT_PROMETHEUS)
+		mode = DESTINATION_REPLACE_EACH;
+	TRY(destination_open_file(destination, settings->output, mode));
+	job->printer->has_header = settings->append && settings->layout == LAYOUT_CSV &&
+				   lseek(destination->fd, 0, SEEK_END) > 0;
+	if (!settings->quiet &&
+	    (settings->layout == LAYOUT_TEXT || settings->layout == LAYOUT_PERF_CSV)) {
+		char date[32];
+		fprintf(destination->stream, "# started on %s\n",
+			ctime_r(&(time_t){ time(NULL) }, date) ?: "\n");
+	}
+	return NULL;
+}
+
+/* Text has the notes in it. A program that reads another layout must get nothing else with it. */
+static void tell_notes(struct job *job, const struct result *result)
+{
+	const struct stat_settings *settings = job->settings;
+	bool shares_stream = !settings->output && settings->log_fd == STDERR_FILENO &&
+			     !job->destination->is_terminal;
+	if (settings->layout == LAYOUT_TEXT || shares_stream)
+		return;
+	while (job->n_notes_told < result->n_notes)
+		print_message("%s", result->notes[job->n_notes_told++]);
+}
+
+static void print_block(void *self, size_t block)
+{
+	const struct job *job = self;
+	const struct measurement *measurement = job->measurement;
+	for (size_t i = 0; i < measurement->n_choices; i++) {
+		const struct metric_choice *choice = &measurement->choices[i];
+		if (choice->cgroup)
+			fprintf(job->printer->out, "%scgroup %s\n", i ? "\n" : "", choice->cgroup);
+		measurement->hooks.print_metrics(
+			measurement->hooks.self, job->printer->out, job->printer->palette,
+			choice->set, job->snapshot->evaluated[block * measurement->n_choices + i]);
+	}
+}
+
+static struct pmuscope_error *print_next_interval(void *self, const struct result *result,
+						  const struct snapshot *interval,
+						  const struct snapshot *cumulative)
+{
+	struct job *job = self;
+	struct result_interval values = interval->values;
+	if (cumulative) {
+		const struct result_interval *since_start = &cumulative->values;
+		values.total.counts = since_start->total.counts;
+		/* Threads that were idle in this interval make the two differ. */
+		for (size_t i = 0, j = 0; i < since_start->n_places; i++) {
+			struct result_place *place = &since_start->places[i];
+			place->values.n_metrics = 0;
+			if (j < values.n_places && values.places[j].name == place->name) {
+				place->values.metrics = values.places[j].values.metrics;
+				place->values.n_metrics = values.places[j++].values.n_metrics;
+			}
+		}
+		values.places = since_start->places;
+		values.n_places = since_start->n_places;
+	}
+	job->snapshot = interval;
+	tell_notes(job, result);
+	TRY(print_interval(job->printer, result, &values));
+	return destination_commit(job->destination);
+}
+
+static struct pmuscope_error *print_totals(struct job *job, struct series *series)
+{
+	const struct stat_settings *settings = job->settings;
+	const struct result *result;
+	TRY(series_finish(series, &result));
+	if (settings->quiet)
+		return NULL;
+	job->snapshot = &series->final;
+	tell_notes(job, result);
+	if (settings->layout == LAYOUT_PROMETHEUS && job->printer->n_intervals)
+		return NULL;
+	TRY(print_result(job->printer, result));
+	return destination_commit(job->destination);
+}
+
+static struct pmuscope_error *repeat(struct job *job, struct series *series,
+				     struct supervisor *supervisor)
+{
+	const struct stat_settings *settings = job->settings;
+	for (unsigned i = 0; i < settings->warmups && !supervisor->interrupted_by; i++)
+		TRY(series_warm_up(series, supervisor));
+	for (unsigned i = 0; !supervisor->interrupted_by && !series->stopped &&
+			     (!settings->repeats || i < settings->repeats);
+	     i++) {
+		TRY(series_run(series, supervisor));
+		if (!settings->repeats && series->n_times) {
+			TRY(print_totals(job, series));
+			series_restart(series);
+		}
+	}
+	return series->n_times ? print_totals(job, series) : NULL;
+}
+
+static struct pmuscope_error *count_and_print(struct job *job, struct series *series, int *status)
+{
+	AUTO_SUPERVISOR supervisor = { 0 };
+	TRY(supervisor_open(&supervisor));
+	AUTO(pmuscope_error) error = repeat(job, series, &supervisor);
+	if (error && series->cannot_run) {
+		print_message("%s", pmuscope_error_message(error));
+		*status = supervisor.exit_status;
+		return NULL;
+	}
+	/* A command that the signal reached has answered it with a status of its own. */
+	bool answered =
+		series->result.has_exit_status && series->n_times && job->settings->repeats == 1;
+	*status = supervisor.interrupted_by && !answered
+			  ? EXIT_SIGNAL_BASE + supervisor.interrupted_by
+			  : series->result.exit_status;
+	return TAKE(error);
+}
+
+struct pmuscope_error *stat_execute(const struct cli *cli, struct stat_settings *settings,
+				    const struct stat_hooks *hooks, struct operands command,
+				    int *status)
+{
+	TRY(stat_settings_check(settings, command.n > 0));
+	AUTO(measurement) measurement = NULL;
+	TRY(measurement_create(cli, settings, hooks, &measurement));
+	measurement->describes_fully = settings->layout == LAYOUT_JSON;
+	if (settings->verbose)
+		TRY(describe_plan(measurement, stderr));
+
+	AUTO_DESTINATION destination = { 0 };
+	AUTO_PRINTER printer = { .settings = settings };
+	struct job job = { settings, measurement, &destination, &printer, NULL, 0 };
+	TRY(open_destination(&job));
+	printer.out = destination.stream;
+	printer.palette = destination.palette;
+	printer.print_block = measurement->hooks.print_metrics ? print_block : NULL;
+	printer.self = &job;
+
+	AUTO(series) series = NULL;
+	TRY(series_create(measurement, command.words, &series));
+	series->on_interval = settings->quiet ? NULL : print_next_interval;
+	series->self = &job;
+	series->wants_cumulative = settings->layout == LAYOUT_PROMETHEUS;
+	return count_and_print(&job, series, status);
+}

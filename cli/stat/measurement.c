@@ -1,0 +1,118 @@
+#include "stat/measurement.h"
+
+#include <errno.h>
+#include <sched.h>
+
+static bool counts_only_uncore(const struct event_list *list)
+{
+	bool any = false;
+	for (size_t i = 0; i < list->n_events; i++) {
+		enum pmu_role role = list->events[i].pmu->role;
+		if (role != PMU_UNCORE && role != PMU_TOOL)
+			return false;
+		any |= role == PMU_UNCORE;
+	}
+	return any;
+}
+
+/* The registers count a CPU, not a task, so the command is kept on the one that is counted. */
+static struct pmuscope_error *pin_to_one_cpu(struct measurement *measurement)
+{
+	const struct cpu_list *online;
+	TRY(machine_online_cpus(measurement->machine, &online));
+	int *cpu = ARENA_NEW(&measurement->arena, int, 1);
+	TRY_ALLOC(cpu);
+	bool is_local = machine_is_local(measurement->machine);
+	*cpu = is_local ? sched_getcpu() : online->cpus[0];
+	if (*cpu < 0)
+		return error_from_errno(errno, "cannot tell which CPU this is; give -C");
+	measurement->target.cpus = (struct cpu_list){ cpu, 1 };
+	measurement->pinned = measurement->target.cpus;
+	return NULL;
+}
+
+static struct pmuscope_error *choose_target(struct measurement *measurement)
+{
+	const struct stat_settings *settings = measurement->settings;
+	struct count_target *target = &measurement->target;
+	const struct task_list *tasks =
+		settings->processes.n ? &settings->processes : &settings->threads;
+	*target = (struct count_target){
+		.kind = TARGET_CPUS,
+		.tasks = tasks->ids,
+		.n_tasks = tasks->n,
+		.cpus = settings->cpus,
+		.inherit = !settings->no_inherit,
+	};
+	if (tasks->n) {
+		target->kind = settings->processes.n ? TARGET_PROCESSES : TARGET_THREADS;
+	} else if (settings->aggregation == AGGREGATE_THREAD) {
+		return list_processes(&measurement->arena, target);
+	} else if (!settings->all_cpus && !settings->cpus.n &&
+		   !counts_only_uncore(measurement->events)) {
+		if (settings->aggregation)
+			return usage_error("-A and the --per-* options of CPUs need -a or -C");
+		if (settings->workspace.use_msr)
+			return pin_to_one_cpu(measurement);
+		target->kind = TARGET_CHILD;
+	}
+	return NULL;
+}
+
+static struct pmuscope_error *make_plan(struct measurement *measurement)
+{
+	const struct stat_settings *settings = measurement->settings;
+	struct event_bundle *bundles =
+		ARENA_NEW(&measurement->arena, struct event_bundle, measurement->n_metrics);
+	TRY_ALLOC(bundles);
+	for (size_t i = 0; i < measurement->n_choices; i++) {
+		const struct metric_choice *choice = &measurement->choices[i];
+		for (size_t j = 0; j < metric_set_size(choice->set); j++)
+			bundles[choice->first + j] = metric_set_bundles(choice->set)[j];
+	}
+	struct plan_options options = plan_options_for(
+		measurement->machine, settings->workspace.use_msr ? PLAN_FOR_MSR : PLAN_FOR_PERF);
+	options.bundles = bundles;
+	options.n_bundles = settings->metrics_apart ? 0 : measurement->n_metrics;
+	options.skip_unplaceable = true;
+	if (settings->dry_run)
+		TRY(plan_create(measurement->events, &options, &measurement->plan));
+	else
+		TRY(count_plan(measurement->events, &options, &measurement->target,
+			       &measurement->plan));
+	size_t n_passes = measurement->plan->n_passes;
+	measurement->n_runs = settings->multipass && n_passes ? n_passes : 1;
+	return NULL;
+}
+
+struct pmuscope_error *measurement_create(const struct cli *cli, struct stat_settings *settings,
+					  const struct stat_hooks *hooks, struct measurement **ret)
+{
+	AUTO(measurement) measurement = calloc(1, sizeof(*measurement));
+	TRY_ALLOC(measurement);
+	TRY(workspace_open(&settings->workspace, cli));
+	measurement->settings = settings;
+	measurement->describes_fully = true;
+	measurement->hooks = hooks ? *hooks : (struct stat_hooks){ 0 };
+	measurement->machine = settings->workspace.machine;
+	measurement->events = &settings->workspace.events;
+	TRY(select_events(measurement));
+	TRY(choose_target(measurement));
+	TRY(make_plan(measurement));
+	TRY(lay_out_rows(measurement));
+	if (settings->aggregation && settings->aggregation != AGGREGATE_THREAD)
+		TRY(lay_out_cpu_places(measurement));
+	*ret = TAKE(measurement);
+	return NULL;
+}
+
+void measurement_destroy(struct measurement *measurement)
+{
+	if (!measurement)
+		return;
+	plan_destroy(measurement->plan);
+	for (size_t i = 0; i < measurement->n_choices; i++)
+		metric_set_destroy(measurement->choices[i].set);
+	arena_release(&measurement->arena);
+	free(measurement);
+}

@@ -1,0 +1,180 @@
+/* Which lines there are, what each adds up, and what it is called. */
+#include <string.h>
+
+#include "stat/measurement.h"
+
+static struct pmuscope_error *add_measure(struct measurement *measurement, struct measure measure,
+					  size_t *ret)
+{
+	*ret = measurement->n_measures;
+	struct measure *added =
+		ARENA_PUSH(&measurement->arena, measurement->measures, measurement->n_measures);
+	TRY_ALLOC(added);
+	*added = measure;
+	return NULL;
+}
+
+static struct row row_for(const struct measurement *measurement, size_t index)
+{
+	const struct event *event = &measurement->events->events[index];
+	const struct plan_event *planned = &measurement->plan->events[index];
+	return (struct row){
+		.event = event,
+		.measure = planned->slot,
+		.count = {
+			.event = event->name,
+			.pmu = event->pmu->name,
+			.cgroup = event->cgroup,
+			.status = COUNT_UNSUPPORTED,
+			.reason = planned->unplaceable,
+			.scale = event->scale,
+			.unit = event->unit,
+			.n_boxes = event->pmu->role == PMU_UNCORE ? (unsigned)event->n_boxes : 0,
+		},
+	};
+}
+
+/* One spelling on a hybrid CPU is one row, the total of N core types. */
+static struct pmuscope_error *add_core_types(struct measurement *measurement, struct row *row,
+					     size_t first, size_t n)
+{
+	size_t *slots = ARENA_NEW(&measurement->arena, size_t, n);
+	TRY_ALLOC(slots);
+	TRY_ALLOC(row->core_types = ARENA_NEW(&measurement->arena, struct row, n));
+	row->n_core_types = n;
+	row->count.pmu = CORE_PMU;
+	bool all_placed = true;
+	for (size_t i = 0; i < n; i++) {
+		row->core_types[i] = row_for(measurement, first + i);
+		slots[i] = row->core_types[i].measure;
+		if (slots[i] == PLAN_NO_SLOT) {
+			all_placed = false;
+			row->measure = PLAN_NO_SLOT;
+			row->count.reason = row->core_types[i].count.reason;
+		}
+	}
+	return all_placed
+		       ? add_measure(measurement, (struct measure){ slots, n, NULL }, &row->measure)
+		       : NULL;
+}
+
+static struct pmuscope_error *add_boxes(struct measurement *measurement, struct row *row)
+{
+	const struct event *event = row->event;
+	TRY_ALLOC(row->boxes = ARENA_NEW(&measurement->arena, struct row, event->n_boxes));
+	for (; row->n_boxes < event->n_boxes; row->n_boxes++) {
+		const struct pmu_box *box = &event->boxes[row->n_boxes];
+		struct row *part = &row->boxes[row->n_boxes];
+		*part = (struct row){ .event = event, .count = row->count };
+		part->count.pmu = box->name;
+		part->count.n_boxes = 1;
+		TRY_ALLOC(part->count.label = arena_printf(&measurement->arena, "%s [%s]",
+							   event->name, box->name));
+		struct measure measure = measurement->measures[row->measure];
+		measure.box = box;
+		TRY(add_measure(measurement, measure, &part->measure));
+	}
+	return NULL;
+}
+
+static size_t count_core_types(const struct event_list *list, size_t first)
+{
+	const struct event *events = &list->events[first];
+	size_t n = 1;
+	while (first + n < list->n_events && events[0].pmu->role == PMU_CORE &&
+	       events[n].pmu->role == PMU_CORE && events[n].request == events[0].request)
+		n++;
+	return n;
+}
+
+struct pmuscope_error *lay_out_rows(struct measurement *measurement)
+{
+	const struct event_list *list = measurement->events;
+	size_t *slots = ARENA_NEW(&measurement->arena, size_t, measurement->plan->n_slots);
+	TRY_ALLOC(slots);
+	for (size_t i = 0; i < measurement->plan->n_slots; i++)
+		TRY(add_measure(measurement, (struct measure){ &slots[i], 1, NULL }, &slots[i]));
+
+	TRY_ALLOC(measurement->rows = ARENA_NEW(&measurement->arena, struct row, list->n_events));
+	for (size_t i = 0, n; i < list->n_events; i += n) {
+		struct row *row = &measurement->rows[measurement->n_rows++];
+		*row = row_for(measurement, i);
+		n = count_core_types(list, i);
+		if (n > 1)
+			TRY(add_core_types(measurement, row, i, n));
+		else if (measurement->settings->aggregation == AGGREGATE_CPU &&
+			 row->event->n_boxes > 1 && row->measure != PLAN_NO_SLOT)
+			TRY(add_boxes(measurement, row));
+	}
+	return NULL;
+}
+
+static struct pmuscope_error *name_row(struct measurement *measurement,
+				       const struct counting *counting, struct row *row)
+{
+	struct event counted = *row->event;
+	bool user_only = row->measure != PLAN_NO_SLOT &&
+			 counting_user_only(counting, measurement->measures[row->measure].slots[0]);
+	/* A later pass can only bring the news that an event of its own was restricted. */
+	if (measurement->has_counted && (!user_only || row->count.event != counted.name))
+		return NULL;
+	if (user_only) {
+		const char *last = strrchr(counted.name, ':');
+		bool has_modifiers = ends_with(counted.name, "/") ||
+				     (last && !last[1 + strspn(last + 1, "GHIpPDeWSbR")]);
+		TRY_ALLOC(row->count.event = arena_printf(&measurement->arena, "%s%su",
+							  counted.name, has_modifiers ? "" : ":"));
+		counted.modifiers.user = true;
+	}
+	if (row->n_core_types || !measurement->describes_fully)
+		return NULL;
+	AUTO_TEXT encoding = { 0 };
+	AUTO(pmuscope_error) inexpressible = event_describe_for_perf(&counted, &encoding);
+	if (!inexpressible)
+		TRY_ALLOC(row->count.encoding = arena_copy_text(&measurement->arena, &encoding));
+	return NULL;
+}
+
+static bool has_namesake_on_other_pmu(const struct measurement *measurement, const struct row *row)
+{
+	for (size_t i = 0; i < measurement->n_rows; i++) {
+		const struct row *other = &measurement->rows[i];
+		if (other->count.pmu != row->count.pmu &&
+		    equal_ignoring_case(other->count.event, row->count.event))
+			return true;
+	}
+	return false;
+}
+
+static struct pmuscope_error *label_row(struct measurement *measurement, struct row *row)
+{
+	const char *name = row->count.event;
+	size_t length = strcspn(name, ":");
+	if (strchr(name, '/') || strchr(name + length, '=') || row->event->pmu->role != PMU_CORE)
+		row->count.label =
+			arena_printf(&measurement->arena, "%s [%s]", name, row->count.pmu);
+	else
+		row->count.label =
+			arena_printf(&measurement->arena, "%s/%.*s/%s", row->count.pmu, (int)length,
+				     name, name + length + (name[length] == ':'));
+	TRY_ALLOC(row->count.label);
+	return NULL;
+}
+
+struct pmuscope_error *name_rows(struct measurement *measurement, const struct counting *counting)
+{
+	for (size_t i = 0; i < measurement->n_rows; i++) {
+		struct row *row = &measurement->rows[i];
+		TRY(name_row(measurement, counting, row));
+		for (size_t j = 0; j < row->n_core_types; j++)
+			TRY(name_row(measurement, counting, &row->core_types[j]));
+		for (size_t j = 0; j < row->n_boxes; j++)
+			TRY(name_row(measurement, counting, &row->boxes[j]));
+	}
+	for (size_t i = 0; i < measurement->n_rows && !measurement->has_counted; i++) {
+		struct row *row = &measurement->rows[i];
+		if (!row->n_core_types && has_namesake_on_other_pmu(measurement, row))
+			TRY(label_row(measurement, row));
+	}
+	return NULL;
+}

@@ -1,0 +1,72 @@
+/* Processes and threads that this program did not start, as /proc shows them. */
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/number.h"
+#include "stat/measurement.h"
+
+static bool read_task_file(pid_t task, const char *name, struct text *content)
+{
+	char path[64];
+	snprintf(path, sizeof(path), "/proc/%ld/%s", (long)task, name);
+	AUTO(pmuscope_error) error = file_read_bytes(path, MEBIBYTES(1), content);
+	return !error && content->length;
+}
+
+struct pmuscope_error *lay_out_thread_places(struct measurement *measurement,
+					     const struct counting *counting)
+{
+	size_t n_threads;
+	const pid_t *threads = counting_threads(counting, &n_threads);
+	TRY_ALLOC(measurement->places = ARENA_NEW(&measurement->arena, struct place, n_threads));
+	measurement->n_places = n_threads;
+	AUTO_TEXT name = { 0 };
+	for (size_t i = 0; i < n_threads; i++) {
+		struct place *place = &measurement->places[i];
+		bool named = read_task_file(threads[i], "comm", &name);
+		place->thread = threads[i];
+		TRY_ALLOC(place->name = arena_printf(&measurement->arena, "%s-%ld",
+						     named ? trim(name.data) : "unknown",
+						     (long)threads[i]));
+	}
+	return NULL;
+}
+
+struct pmuscope_error *list_processes(struct arena *arena, struct count_target *target)
+{
+	DIR *directory = opendir("/proc");
+	if (!directory)
+		return error_from_errno(errno, "cannot list the processes in /proc");
+	pid_t *ids = NULL, *added = NULL;
+	size_t n_ids = 0;
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		uint64_t id;
+		if (!parse_unsigned(entry->d_name, 10, &id))
+			continue;
+		if (!(added = ARENA_PUSH(arena, ids, n_ids)))
+			break;
+		*added = (pid_t)id;
+	}
+	closedir(directory);
+	TRY_ALLOC(added);
+	target->kind = TARGET_PROCESSES;
+	target->tasks = ids;
+	target->n_tasks = n_ids;
+	return NULL;
+}
+
+bool any_task_lives(const struct count_target *target)
+{
+	AUTO_TEXT status = { 0 };
+	for (size_t i = 0; i < target->n_tasks; i++) {
+		if (!read_task_file(target->tasks[i], "status", &status))
+			continue;
+		/* A process whose first thread has ended shows as a zombie while the rest go on. */
+		if (!strstr(status.data, "\nState:\tZ") ||
+		    (target->kind == TARGET_PROCESSES && !strstr(status.data, "\nThreads:\t1\n")))
+			return true;
+	}
+	return false;
+}
