@@ -38,15 +38,18 @@ static struct pmuscope_error *open_destination(const struct job *job)
 	return NULL;
 }
 
-/* Text has the notes in it. A program that reads another layout must get nothing else with it. */
+/*
+ * Text has the notes in it. Where a program reads another layout from standard error, only the
+ * plan's warnings go there too: the other notes explain what the rows already show.
+ */
 static void tell_notes(struct job *job, const struct result *result)
 {
 	const struct stat_settings *settings = job->settings;
-	bool shares_stream = !settings->output && settings->log_fd == STDERR_FILENO &&
-			     !job->destination->is_terminal;
-	if (settings->layout == LAYOUT_TEXT || shares_stream)
-		return;
-	while (job->n_notes_told < result->n_notes)
+	size_t n_notes = settings->layout == LAYOUT_TEXT ? 0 : result->n_notes;
+	if (n_notes && !settings->output && settings->log_fd == STDERR_FILENO &&
+	    !job->destination->is_terminal)
+		n_notes = settings->layout == LAYOUT_JSON ? 0 : job->measurement->plan->n_warnings;
+	while (job->n_notes_told < n_notes)
 		print_message("%s", result->notes[job->n_notes_told++]);
 }
 

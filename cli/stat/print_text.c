@@ -151,16 +151,21 @@ static void put_spread(struct page *page, const double *runs, size_t n_runs)
 	if (summarise_runs(runs, n_runs).n < 2)
 		return;
 	char words[48];
-	snprintf(words, sizeof(words), "( +- %5.2f%% )", spread_percentage(runs, n_runs));
+	snprintf(words, sizeof(words), "( +-%6.2f%% )", spread_percentage(runs, n_runs));
 	put_left(&page->cursor, words, 0);
+}
+
+static bool is_given_by(const char *reason, const char *note)
+{
+	return reason && strstr(note, reason);
 }
 
 /* A reason that a note gives is not given again on each line. */
 static void put_reason(struct page *page, const char *reason)
 {
 	const struct result *result = page->table->result;
-	for (size_t i = 0; reason && i < result->n_notes; i++) {
-		if (strstr(reason, result->notes[i]) || strstr(result->notes[i], reason))
+	for (size_t i = 0; i < result->n_notes; i++) {
+		if (is_given_by(reason, result->notes[i]))
 			return;
 	}
 	if (reason) {
@@ -351,11 +356,20 @@ static void print_times(const struct printer *printer, const struct result *resu
 	fputc('\n', out);
 }
 
-static void print_notes(struct printer *printer, const struct result *result, const char *lead)
+/* A note that explains missing counts among SHOWN starts with their placeholder. */
+static void print_notes(struct printer *printer, const struct result *result, const struct result_values *shown, const char *lead)
 {
 	struct cursor cursor = { printer->out, 0 };
 	for (; printer->n_notes < result->n_notes; printer->n_notes++) {
 		fprintf(printer->out, "%s%s", printer->palette->yellow, lead);
+		for (size_t i = 0; i < shown->n_counts; i++) {
+			const struct result_count *count = &shown->counts[i];
+			if (!count_status_has_value(count->status) &&
+			    is_given_by(count->reason, result->notes[printer->n_notes])) {
+				fprintf(printer->out, "%s: ", placeholder_for(count->status));
+				break;
+			}
+		}
 		put(&cursor, result->notes[printer->n_notes]);
 		fprintf(printer->out, "%s\n", printer->palette->reset);
 	}
@@ -363,7 +377,7 @@ static void print_notes(struct printer *printer, const struct result *result, co
 
 void print_text_notes(struct printer *printer, const struct result *result)
 {
-	print_notes(printer, result, "# ");
+	print_notes(printer, result, &result->total, "# ");
 }
 
 static void print_footer(struct page *page)
@@ -383,7 +397,7 @@ static void print_footer(struct page *page)
 	}
 	if (result->n_pass_spreads)
 		end_line(&page->cursor);
-	print_notes(printer, result, " ");
+	print_notes(printer, result, &result->total, " ");
 	if (any)
 		end_line(&page->cursor);
 }
@@ -403,7 +417,7 @@ void print_text_table(struct printer *printer, const struct table *table)
 		return;
 	}
 	snprintf(page.time, sizeof(page.time), "%.9f", (double)table->span->end_ns / 1e9);
-	print_text_notes(printer, table->result);
+	print_notes(printer, table->result, &table->span->total, "# ");
 	print_interval_heading(&page);
 	print_lines(&page);
 	printer->lines_since_heading += table->n_lines;
