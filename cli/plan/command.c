@@ -113,6 +113,27 @@ static struct plan_options options_for(const struct request *request,
 	return options;
 }
 
+/* The plan of an uncore unit is worth showing even where its registers are not known. */
+static struct pmuscope_error *find_registers(struct workspace *workspace, const struct plan *plan,
+					     const struct msr_settings **ret)
+{
+	struct msr_settings *all =
+		ARENA_NEW(&workspace->arena, struct msr_settings, plan->n_groups);
+	TRY_ALLOC(*ret = all);
+	for (size_t i = 0; i < plan->n_groups; i++) {
+		const struct plan_group *group = &plan->groups[i];
+		AUTO(pmuscope_error) problem =
+			msr_group_settings(workspace->machine, plan, group, &all[i]);
+		if (!problem)
+			continue;
+		if (group->pmu->role == PMU_CORE)
+			return TAKE(problem);
+		report_warning(&terminal_reporter, "%s", pmuscope_error_message(problem));
+		all[i].n = 0;
+	}
+	return NULL;
+}
+
 static struct pmuscope_error *plan_and_print(const struct request *request)
 {
 	struct workspace *workspace = request->workspace;
@@ -130,12 +151,15 @@ static struct pmuscope_error *plan_and_print(const struct request *request)
 	TRY(plan_create(events, &options, &plan));
 	TRY(report_problems(plan, events, n_typed));
 
-	struct plan_view view = { workspace->machine, events, metrics, plan, workspace->use_msr };
+	struct plan_view view = { .events = events, .metrics = metrics, .plan = plan };
+	if (workspace->use_msr)
+		TRY(find_registers(workspace, plan, &view.registers));
 	if (workspace->format == OUTPUT_JSON)
 		return print_plan_json(&view);
 	if (workspace->format == OUTPUT_TEXT)
-		return print_plan_text(&view);
-	print_plan_csv(&view);
+		print_plan_text(&view);
+	else
+		print_plan_csv(&view);
 	return NULL;
 }
 

@@ -36,18 +36,15 @@ size_t next_metric_pass(const struct plan_view *view, size_t metric, size_t afte
 	return lowest;
 }
 
-static struct pmuscope_error *add_registers(const struct plan_view *view,
-					    const struct plan_group *group, json_t *object)
+static struct pmuscope_error *add_registers(const struct msr_settings *settings, json_t *object)
 {
-	struct msr_settings settings;
-	TRY(msr_group_settings(view->machine, view->plan, group, &settings));
 	json_t *registers = json_object();
 	TRY_ALLOC(json_object_set_new(object, "registers", registers) == 0);
-	for (size_t i = 0; i < settings.n; i++) {
+	for (size_t i = 0; i < settings->n; i++) {
 		char address[16];
-		snprintf(address, sizeof(address), "0x%" PRIx32, settings.items[i].address);
+		snprintf(address, sizeof(address), "0x%" PRIx32, settings->items[i].address);
 		TRY_ALLOC(json_object_set_new(registers, address,
-					      json_hex(settings.items[i].value)) == 0);
+					      json_hex(settings->items[i].value)) == 0);
 	}
 	return NULL;
 }
@@ -69,7 +66,8 @@ static struct pmuscope_error *add_group(const struct plan_view *view,
 		json_pack("{s:o, s:b, s:o, s:O}", "pass", json_count(group->pass + 1), "every_pass",
 			  group->every_pass, "pmu", json_text(group->pmu->name), "events", events);
 	TRY_ALLOC(json_array_append_new(groups, object) == 0);
-	return view->with_registers ? add_registers(view, group, object) : NULL;
+	return view->registers ? add_registers(&view->registers[group - view->plan->groups], object)
+			       : NULL;
 }
 
 static struct pmuscope_error *add_metric(const struct plan_view *view, size_t index,

@@ -6,14 +6,13 @@
 #include "output.h"
 
 struct plan_view {
-	struct machine *machine;
 	const struct event_list *events;
 	const struct metric_set *metrics; /* its bundles are the plan's; NULL if there are none */
 	const struct plan *plan;
-	bool with_registers;
+	const struct msr_settings *registers; /* for each group; NULL for the perf back end */
 };
 
-struct pmuscope_error *print_plan_text(const struct plan_view *view);
+void print_plan_text(const struct plan_view *view);
 struct pmuscope_error *print_plan_json(const struct plan_view *view);
 void print_plan_csv(const struct plan_view *view);
 

@@ -26,16 +26,12 @@ static void print_slot(const struct plan_view *view, const struct plan_slot *slo
 	puts(palette->reset);
 }
 
-static struct pmuscope_error *print_registers(const struct plan_view *view,
-					      const struct plan_group *group)
+static void print_registers(const struct msr_settings *settings)
 {
-	struct msr_settings settings;
-	TRY(msr_group_settings(view->machine, view->plan, group, &settings));
 	const struct palette *palette = palette_for(stdout);
-	for (size_t i = 0; i < settings.n; i++)
-		printf("    %swrite   0x%" PRIx32 " = 0x%" PRIx64 "%s\n", palette->dim,
-		       settings.items[i].address, settings.items[i].value, palette->reset);
-	return NULL;
+	for (size_t i = 0; i < settings->n; i++)
+		printf("    %sMSR     0x%" PRIx32 " = 0x%" PRIx64 "%s\n", palette->dim,
+		       settings->items[i].address, settings->items[i].value, palette->reset);
 }
 
 /* The heading of GROUP, unless it would repeat that of PREVIOUS, which may be NULL. */
@@ -58,7 +54,7 @@ static void print_heading(const struct plan_view *view, const struct plan_group 
 	printf("%s%s\n", group->pinned ? ", pinned" : "", group->exclusive ? ", exclusive" : "");
 }
 
-static struct pmuscope_error *print_groups(const struct plan_view *view, bool every_pass)
+static void print_groups(const struct plan_view *view, bool every_pass)
 {
 	const struct plan_group *previous = NULL;
 	for (size_t i = 0; i < view->plan->n_groups; i++) {
@@ -68,11 +64,10 @@ static struct pmuscope_error *print_groups(const struct plan_view *view, bool ev
 		print_heading(view, group, previous);
 		for (size_t k = 0; k < group->n_slots; k++)
 			print_slot(view, &view->plan->slots[group->first_slot + k]);
-		if (view->with_registers)
-			TRY(print_registers(view, group));
+		if (view->registers)
+			print_registers(&view->registers[i]);
 		previous = group;
 	}
-	return NULL;
 }
 
 static void print_split_metrics(const struct plan_view *view)
@@ -94,14 +89,13 @@ static void print_split_metrics(const struct plan_view *view)
 	}
 }
 
-struct pmuscope_error *print_plan_text(const struct plan_view *view)
+void print_plan_text(const struct plan_view *view)
 {
 	const struct plan *plan = view->plan;
-	TRY(print_groups(view, false));
-	TRY(print_groups(view, true));
+	print_groups(view, false);
+	print_groups(view, true);
 	print_split_metrics(view);
 	printf("\n%zu pass%s; the lower bound is %zu%s\n", plan->n_passes,
 	       plan->n_passes == 1 ? "" : "es", plan->lower_bound,
 	       plan->n_passes == plan->lower_bound ? ", so no plan has fewer" : "");
-	return NULL;
 }

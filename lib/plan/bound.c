@@ -188,11 +188,9 @@ struct pmuscope_error *pool_lower_bound(const struct pool *pool, size_t enough, 
 	};
 	TRY_ALLOC(search.clash && search.seen_from && search.repeats.members);
 	for (size_t i = 0; i < n; i++) {
-		for (size_t k = 0; k < i; k++) {
-			/* The kernel may refuse a set and yet accept a larger one. */
-			enum misfit misfit = fit_union(pool, &pool->items[i], &pool->items[k]);
-			search.clash[i][k] = search.clash[k][i] = misfit && misfit != MISFIT_KERNEL;
-		}
+		for (size_t k = 0; k < i; k++)
+			search.clash[i][k] = search.clash[k][i] =
+				fit_union(pool, &pool->items[i], &pool->items[k]) != FITS;
 	}
 	for (size_t start = 0; start < n && *ret < enough; start++)
 		*ret = larger(*ret, bound_by_clique(&census, &search, start));

@@ -195,7 +195,6 @@ static void describe_cause(const struct pool *pool, struct suspects *suspects, s
 				  "beside events 0xd0-0xd3 while SMT is on",
 		[MISFIT_FILTER] = "need different values in their box's one filter",
 		[MISFIT_EXCLUSIVE] = "cannot share the PMU, because one is exclusive",
-		[MISFIT_KERNEL] = "fit the counters only in a way that the kernel does not try",
 	};
 	enum misfit misfit = misfit_of(pool, suspects);
 	if (misfit == MISFIT_REGISTERS)

@@ -68,7 +68,6 @@ static void choose_counters(const struct subject *subject, uint64_t by_code)
 	    definition->origin.format != FORMAT_BUILT_IN)
 		fixed = 0;
 	demand->wanted = general | fixed;
-	demand->kernel_allowed = by_code;
 }
 
 static bool names_register(const struct event_definition *definition, uint32_t address)
@@ -235,7 +234,6 @@ const char *demand_describe(struct demand *demand, struct machine *machine,
 	if (demand->paired)
 		usable &= usable >> 1 & UINT64_C(0x55555555);
 	demand->allowed = demand->wanted & usable;
-	demand->kernel_allowed &= usable;
 
 	unsigned flags = subject.definition ? subject.definition->flags : 0;
 	demand->alone = (flags & EVENT_TAKEN_ALONE) && (demand->allowed & GENERAL_COUNTERS);

@@ -50,7 +50,6 @@ enum caveat {
 
 struct demand {
 	uint64_t allowed; /* the counters that the plan may give it; 0 if it needs none */
-	uint64_t kernel_allowed; /* those that Linux would choose from */
 	bool paired; /* takes an even counter and the next */
 	bool alone; /* no other event may use a general counter */
 	bool halves; /* while it counts, the kernel uses only half of the general counters */
@@ -87,7 +86,6 @@ struct pool {
 	uint64_t counters; /* those that are free for the plan */
 	uint64_t taken; /* those that someone else holds */
 	bool watchdog; /* it is among the residents, or holds one of TAKEN */
-	bool kernel_may_refuse; /* the kernel's greedy choice can miss an assignment that exists */
 
 	struct demand_set residents; /* in every pass: the watchdog and pinned events */
 	struct demand_set demands; /* all the others */

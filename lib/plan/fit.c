@@ -1,7 +1,5 @@
 #include "plan/fit.h"
 
-#include <string.h>
-
 struct matching {
 	const struct demand_set *set;
 	uint64_t allowed[COUNTER_LIMIT];
@@ -93,39 +91,6 @@ static bool route_all(const struct demand_set *set, size_t first, struct registe
 	return false;
 }
 
-/* Linux seats the events with the fewest choices first, and never moves one to make room. */
-static bool kernel_seats(struct demand *const *members, size_t n)
-{
-	uint64_t used = 0;
-	for (size_t weight = 1, left = n; left && weight <= COUNTER_LIMIT; weight++) {
-		for (size_t i = 0; i < n; i++) {
-			if (count_bits(members[i]->kernel_allowed) != weight)
-				continue;
-			uint64_t vacant = members[i]->kernel_allowed & ~used;
-			if (vacant & ~GENERAL_COUNTERS)
-				vacant &= ~GENERAL_COUNTERS;
-			if (!vacant)
-				return false;
-			used |= (members[i]->paired ? UINT64_C(3) : 1) << lowest_bit(vacant);
-			left--;
-		}
-	}
-	return true;
-}
-
-/* It checks a group again as each member joins. */
-static bool kernel_accepts(const struct demand_set *set)
-{
-	struct demand *members[COUNTER_LIMIT];
-	memcpy(members, set->members, set->n * sizeof(*members));
-	qsort(members, set->n, sizeof(*members), compare_opening_order);
-	for (size_t n = set->n; n > 1; n--) {
-		if (!kernel_seats(members, n))
-			return false;
-	}
-	return true;
-}
-
 /* The rules that need no search. Finds the demand that must be alone, if there is one. */
 static enum misfit check_company(const struct demand_set *set, const struct demand **alone)
 {
@@ -185,9 +150,7 @@ enum misfit fit_demands(const struct pool *pool, const struct demand_set *set,
 		return MISFIT_HALVED;
 
 	struct register_use uses[COUNTER_LIMIT];
-	if (!route_all(set, 0, uses, 0, assignment->route))
-		return MISFIT_REGISTERS;
-	return pool->kernel_may_refuse && !kernel_accepts(set) ? MISFIT_KERNEL : FITS;
+	return route_all(set, 0, uses, 0, assignment->route) ? FITS : MISFIT_REGISTERS;
 }
 
 enum misfit fit_union(const struct pool *pool, const struct demand_set *a,
@@ -204,26 +167,4 @@ enum misfit fit_union(const struct pool *pool, const struct demand_set *a,
 			members[both.n++] = b->members[i];
 	}
 	return fit_demands(pool, &both, NULL);
-}
-
-bool kernel_masks_cross(const struct pool *pool)
-{
-	/* Masks that nest are fewer than twice the counters. */
-	uint32_t masks[2 * FIRST_FIXED];
-	size_t n_masks = 0;
-	for (size_t i = 0; i < pool->residents.n + pool->demands.n; i++) {
-		const struct demand *demand =
-			i < pool->residents.n ? pool->residents.members[i]
-					      : pool->demands.members[i - pool->residents.n];
-		uint32_t mask = (uint32_t)demand->kernel_allowed;
-		size_t k = 0;
-		for (; k < n_masks && masks[k] != mask; k++) {
-			uint32_t common = masks[k] & mask;
-			if (common && common != mask && common != masks[k])
-				return true;
-		}
-		if (k == n_masks && mask)
-			masks[n_masks++] = mask;
-	}
-	return false;
 }

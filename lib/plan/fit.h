@@ -11,7 +11,6 @@ enum misfit {
 	MISFIT_REGISTERS,
 	MISFIT_FILTER,
 	MISFIT_EXCLUSIVE,
-	MISFIT_KERNEL,
 };
 
 /* Indexed as the set is. */
@@ -27,6 +26,3 @@ enum misfit fit_demands(const struct pool *pool, const struct demand_set *set,
 /* The same for the members of both sets together. */
 enum misfit fit_union(const struct pool *pool, const struct demand_set *a,
 		      const struct demand_set *b);
-
-/* For POOL->kernel_may_refuse: true if two of its demands' masks overlap without nesting. */
-bool kernel_masks_cross(const struct pool *pool);

@@ -95,8 +95,6 @@ static struct pmuscope_error *seat_pinned(struct gatherer *gatherer, struct pool
 	struct demand_set watchdog = pool->residents;
 	for (size_t i = 0; i < pinned.n; i++)
 		TRY_ALLOC(demand_set_push(&pool->residents, pinned.members[i], planner->scratch));
-	pool->kernel_may_refuse =
-		planner->options->backend == PLAN_FOR_PERF && kernel_masks_cross(pool);
 	if (!pinned.n)
 		return NULL;
 	if (fit_demands(pool, &pool->residents, NULL) == FITS) {

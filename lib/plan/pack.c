@@ -70,9 +70,9 @@ static bool same_kind(const struct demand *a, const struct demand *b)
 		if (a->routes[i].address != b->routes[i].address)
 			return false;
 	}
-	return a->allowed == b->allowed && a->kernel_allowed == b->kernel_allowed &&
-	       a->paired == b->paired && a->alone == b->alone && a->halves == b->halves &&
-	       a->n_routes == b->n_routes && a->filter_mask == b->filter_mask &&
+	return a->allowed == b->allowed && a->paired == b->paired && a->alone == b->alone &&
+	       a->halves == b->halves && a->n_routes == b->n_routes &&
+	       a->filter_mask == b->filter_mask &&
 	       !((a->event.config[1] ^ b->event.config[1]) & a->filter_mask);
 }
 

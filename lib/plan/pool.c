@@ -141,9 +141,7 @@ static struct pmuscope_error *seat_watchdog(struct pool *pool, struct machine *m
 	uint64_t allowed = pool->counters & ~pool->taken & GENERAL_COUNTERS;
 	if (pmu->design == DESIGN_AMD_BULLDOZER)
 		allowed &= rules_core_general(pmu, machine_identity(machine), AMD_CYCLES);
-	*watchdog = (struct demand){
-		.allowed = allowed, .kernel_allowed = allowed, .is_watchdog = true, .pool = pool
-	};
+	*watchdog = (struct demand){ .allowed = allowed, .is_watchdog = true, .pool = pool };
 	TRY_ALLOC(!allowed || demand_set_push(&pool->residents, watchdog, arena));
 	return NULL;
 }
@@ -155,6 +153,9 @@ struct pmuscope_error *pool_describe(struct pool *pool, const struct event_list 
 	bool core = pmu->role == PMU_CORE;
 	TRY(core ? core_counters(pmu, list, options->smt, &pool->counters)
 		 : uncore_counters(pmu, list, &pool->counters));
+	/* Zen 4's fabric has more counters, but only the kernel knows their registers. */
+	if (options->backend == PLAN_FOR_MSR && strcmp(pmu->name, "amd_df") == 0)
+		pool->counters &= low_bits(USUAL_BOX_COUNTERS);
 	apply_limits(pool, options);
 	if (core && options->watchdog && !design_among(pmu, DESIGNS(PENTIUM, CYRIX)))
 		TRY(seat_watchdog(pool, catalog_machine(list->catalog), options->backend, arena));

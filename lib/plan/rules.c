@@ -23,7 +23,10 @@ enum {
 #define EVENTS(first, last) first, last, ANY_UMASK
 #define CODE(code) (code) & 0xff, (code) & 0xff, (code) >> 8
 
-/* The first row that matches decides. */
+/*
+ * The first row that matches decides. Linux seats events greedily, but with these masks that finds
+ * an assignment whenever there is one; tests/unit/test_plan.c holds new rows to the same.
+ */
 static const struct core_rule {
 	uint32_t designs;
 	uint16_t first_event, last_event;

@@ -3,6 +3,7 @@ unit_tests = [
   'catalog',
   'index',
   'base',
+  'plan',
   'plan_properties',
 ]
 
