@@ -46,6 +46,8 @@ modules = declare_dependency(
 subdir('cli')
 pmuscope = executable('pmuscope', 'cli/main.c', dependencies: commands, install: true)
 
+subdir('benchmarks')
+
 if get_option('tests')
   subdir('tests')
 endif

@@ -1,0 +1,2 @@
+# Built only when asked for: ninja benchmarks/NAME.
+executable('catalog', 'catalog.c', dependencies: modules, build_by_default: false)
