@@ -28,6 +28,7 @@ static struct pmuscope_error *text_node(enum operation operation, const char *te
 	return NULL;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): only as far as smt_on */
 static struct pmuscope_error *constant_value(struct metric_set *set, const char *name, double *ret)
 {
 	for (size_t i = 0; i < set->n_constants; i++) {
@@ -35,6 +36,14 @@ static struct pmuscope_error *constant_value(struct metric_set *set, const char 
 			*ret = set->constants[i].value;
 			return NULL;
 		}
+	}
+	/* These two follow from SMT, which may have been given in place of the machine's. */
+	bool is_threads = strcmp(name, "threads_per_core") == 0;
+	if (is_threads || strcmp(name, "core_wide") == 0) {
+		double smt;
+		TRY(constant_value(set, "smt_on", &smt));
+		*ret = is_threads ? 1 + (smt != 0) : set->options.whole_cores || smt == 0;
+		return NULL;
 	}
 	TRY(metric_constant_read(set->machine, name, set->options.whole_cores, ret));
 	struct metric_constant *kept = ARENA_PUSH(&set->arena, set->constants, set->n_constants);

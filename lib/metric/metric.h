@@ -82,6 +82,9 @@ struct metric {
 	size_t n_operands;
 };
 
+/* Adds a catalogue's metric that another set on the same catalogue has, for its core alone. */
+struct pmuscope_error *metric_set_select_like(struct metric_set *set, const struct metric *metric);
+
 /* In the order of selection, each once. The arrays move when more is selected. */
 size_t metric_set_size(const struct metric_set *set);
 const struct metric *metric_set_metrics(const struct metric_set *set);

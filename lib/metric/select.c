@@ -286,3 +286,17 @@ struct pmuscope_error *metric_set_select_every(struct metric_set *set)
 		TRY(add_entry(set, &set->entries[i]));
 	return NULL;
 }
+
+struct pmuscope_error *metric_set_select_like(struct metric_set *set, const struct metric *metric)
+{
+	TRY(entries_load(set));
+	for (size_t i = 0; i < set->n_entries; i++) {
+		if (set->entries[i].definition != metric->definition)
+			continue;
+		struct program *program;
+		TRY(compile_metric(set, &set->entries[i],
+				   metric->core ? metric->core : set->cores[0], &program));
+		return set_add_program(set, program);
+	}
+	return error_new(PMUSCOPE_ERROR_INVALID, "metric %s is not the catalogue's", metric->name);
+}

@@ -1,0 +1,49 @@
+/* From saved counts to the metrics that the options ask for, on the machine that they came from. */
+#pragma once
+
+#include "count/result_metrics.h"
+#include "workspace.h"
+
+/* Start one as `AUTO_ANALYSIS analysis = { 0 };`. */
+struct analysis {
+	struct workspace workspace;
+	unsigned level; /* of the top-down tree; 0: not asked for */
+	struct metric_constant *constants;
+	size_t n_constants;
+
+	/* Set by analysis_run(). */
+	struct saved_metrics *saved;
+	bool assumes_this_machine;
+};
+
+void analysis_release(struct analysis *analysis);
+#define AUTO_ANALYSIS CLEANUP(analysis_release) struct analysis
+
+/* A command's own options stay below OPTION_ANALYSIS. */
+enum {
+	OPTION_ANALYSIS = 400,
+	ANALYSIS_LEVEL = OPTION_ANALYSIS,
+	ANALYSIS_CONSTANT,
+};
+
+/* Rows for a command's table of options. */
+/* clang-format off */
+#define ANALYSIS_OPTIONS \
+	METRICS_OPTION, \
+	{ ANALYSIS_LEVEL, 'l', "level", "N", "The top-down tree, down to this level (1 to 6)" }, \
+	{ ANALYSIS_CONSTANT, 0, "constant", "NAME=VALUE", \
+	  "A fact that the file lacks, such as num_packages=2, smt_on=0 or duration_time=1.5" }, \
+	MACHINE_OPTIONS
+/* clang-format on */
+
+/* An option_handler, with the analysis as SELF, for those rows and for OPTION_FORMAT. */
+struct pmuscope_error *analysis_option(void *self, const struct option_spec *option,
+				       const char *value);
+
+/*
+ * Gives RESULT the metrics of -M and -l. With neither it keeps those that it has, and gains as much
+ * of the tree as its counts allow; if it has none, also every other metric that they allow. It then
+ * borrows names from the analysis. NAME is for messages.
+ */
+struct pmuscope_error *analysis_run(struct analysis *analysis, const struct cli *cli,
+				    const char *name, struct result *result);
