@@ -91,9 +91,10 @@ int main(int argc, char **argv)
 	must(catalog_create(machine, &(struct catalog_options){ 0 }, &catalog));
 	must(catalog_index(catalog, 0, &index));
 	must(catalog_events(catalog, &events, &n));
-	if (!index || !index->n_sources || !n || catalog_gap(catalog))
-		must(error_new(PMUSCOPE_ERROR_UNSUPPORTED,
-			       "no index has this model; run 'make events'"));
+	if (!index || !index->n_sources || !n || catalog_gap(catalog)) {
+		fputs("catalog: no index has this model; run 'make events'\n", stderr);
+		return EXIT_FAILURE;
+	}
 
 	printf("%-32s %8.0f ns, over %zu names\n", "Look up a name",
 	       time_look_up(catalog, events, n), n);
