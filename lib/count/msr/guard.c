@@ -53,6 +53,11 @@ const struct msr_table *msr_guard_table(const struct msr_guard *guard)
 	return &guard->table;
 }
 
+bool msr_guard_is_blind(const struct msr_guard *guard)
+{
+	return guard->n_devices && guard->devices[0].fd < 0;
+}
+
 size_t msr_guard_recovered(const struct msr_guard *guard)
 {
 	return guard->n_recovered;
@@ -88,7 +93,11 @@ static struct msr_change *find_change(const struct msr_guard *guard, int cpu, ui
 struct pmuscope_error *msr_guard_stage(struct msr_guard *guard, int cpu, uint32_t address,
 				       uint64_t mask, uint64_t value)
 {
-	if (guard->n_attempted || find_change(guard, cpu, address))
+	const struct msr_change *earlier = find_change(guard, cpu, address);
+	/* Boxes share their enable register, and each asks for it. */
+	if (earlier && earlier->mask == mask && !((earlier->wanted ^ value) & mask))
+		return NULL;
+	if (guard->n_attempted || earlier)
 		return error_new(PMUSCOPE_ERROR_INVALID, "MSR 0x%" PRIx32 " cannot be staged now",
 				 address);
 	struct msr_change change = { .cpu = cpu, .address = address, .mask = mask };

@@ -27,6 +27,9 @@ const struct msr_table *msr_guard_table(const struct msr_guard *guard);
 struct pmuscope_error *msr_guard_read(struct msr_guard *guard, int cpu, uint32_t address,
 				      uint64_t *ret);
 
+/* True once such a read has been made up. */
+bool msr_guard_is_blind(const struct msr_guard *guard);
+
 /* Notes that the bits of MASK are to become those of VALUE, after all that is staged already. */
 struct pmuscope_error *msr_guard_stage(struct msr_guard *guard, int cpu, uint32_t address,
 				       uint64_t mask, uint64_t value);

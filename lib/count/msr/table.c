@@ -207,3 +207,10 @@ const struct msr_unit *msr_table_unit(const struct msr_table *table, const char 
 	}
 	return NULL;
 }
+
+uint64_t msr_wrap_time_ns(const struct msr_unit *unit)
+{
+	/* Two a clock at 500 MHz; sixteen a clock at 8 GHz. */
+	const uint64_t most_per_ns = unit->style == STYLE_PENTIUM ? 1 : 128;
+	return low_bits(unit->counters.general_width) / most_per_ns;
+}

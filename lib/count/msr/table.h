@@ -77,6 +77,9 @@ static inline uint32_t msr_fixed_address(const struct msr_unit *unit, unsigned c
 	return unit->fixed_counter + counter * unit->stride;
 }
 
+/* The shortest time in which a counter of UNIT could come round to the same value. */
+uint64_t msr_wrap_time_ns(const struct msr_unit *unit);
+
 enum msr_kind {
 	KIND_SELECT, /* belongs to one user, who writes all of it */
 	KIND_EXTRA, /* likewise */

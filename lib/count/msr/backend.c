@@ -1,0 +1,319 @@
+/*
+ * Counting through the registers. Once programmed the counters run until they are restored:
+ * enabling and disabling only decide which differences between readings are added up, so the enable
+ * registers, which other users share, are not touched again.
+ */
+#include <time.h>
+
+#include "count/msr/msr.h"
+#include "count/msr/sites.h"
+#include "count/places.h"
+
+#define READING_PERIOD_NS UINT64_C(1000000000)
+#define ROTATION_PERIOD_NS UINT64_C(20000000)
+
+struct msr_state {
+	struct msr_guard *guard;
+	struct sites sites;
+	size_t pass;
+	bool enabled;
+	uint64_t accounted_ns; /* when the sources' enabled time was last brought up to date */
+	uint64_t sampled_ns; /* when the counters were last read */
+	uint64_t turn_began_ns; /* of this pass */
+	bool spoilt; /* a reading failed, so no later one can be trusted */
+
+	/* Software events, which stay with the kernel. */
+	struct plan kernel_plan;
+	struct counting *kernel_counting;
+};
+
+static uint64_t now_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+struct fractions {
+	uint64_t slots, bytes;
+};
+
+/* The fractions have eight bits, so they are taken and cleared at every reading. */
+static struct pmuscope_error *take_fractions(struct msr_guard *guard, const struct site *site,
+					     struct fractions *ret)
+{
+	uint32_t slots = msr_fixed_address(site->unit, SLOTS_COUNTER);
+	TRY(msr_guard_read(guard, site->cpu, slots, &ret->slots));
+	TRY(msr_guard_read(guard, site->cpu, MSR_PERF_METRICS, &ret->bytes));
+	TRY(msr_guard_clear(guard, site->cpu, slots));
+	return msr_guard_clear(guard, site->cpu, MSR_PERF_METRICS);
+}
+
+static struct pmuscope_error *read_tap(struct msr_guard *guard, const struct site *site,
+				       const struct fractions *fractions, struct tap *tap,
+				       uint64_t *ret)
+{
+	if (tap->address == MSR_PERF_METRICS) {
+		uint64_t byte = fractions->bytes >> 8 * tap->slot->metrics_field & 0xff;
+		*ret = count_scale(fractions->slots, byte, 0xff);
+	} else if (site->uses_metrics &&
+		   tap->address == msr_fixed_address(site->unit, SLOTS_COUNTER)) {
+		*ret = fractions->slots;
+	} else {
+		uint64_t value;
+		TRY(msr_guard_read(guard, site->cpu, tap->address, &value));
+		*ret = (value - tap->last) & low_bits(tap->width);
+		tap->last = value;
+	}
+	return NULL;
+}
+
+static struct pmuscope_error *read_site(struct counting *counting, const struct site *site,
+					bool adds, uint64_t elapsed_ns)
+{
+	struct msr_state *state = counting->state;
+	struct fractions fractions = { 0 };
+	if (site->uses_metrics)
+		TRY(take_fractions(state->guard, site, &fractions));
+	for (size_t i = 0; i < site->n_taps; i++) {
+		struct source *source = &counting->sources[site->taps[i].source];
+		uint64_t growth;
+		TRY(read_tap(state->guard, site, &fractions, &site->taps[i], &growth));
+		source->raw += adds ? growth : 0;
+		if (adds && elapsed_ns > msr_wrap_time_ns(site->unit)) {
+			source->status = COUNT_NOT_COUNTED;
+			source->reason = "it was not read for so long that it may have wrapped";
+		}
+	}
+	return NULL;
+}
+
+static void add_times(struct counting *counting, uint64_t enabled_ns, uint64_t running_ns)
+{
+	const struct msr_state *state = counting->state;
+	const struct plan *plan = counting->options.plan;
+	for (size_t i = 0; i < counting->n_readings; i++) {
+		const struct plan_slot *slot = &plan->slots[counting->readings[i].slot];
+		struct source *source = &counting->sources[i];
+		if (slot->event.tool || needs_kernel(&slot->event) ||
+		    source->status == COUNT_UNSUPPORTED)
+			continue;
+		source->enabled_ns += enabled_ns;
+		if (plan_group_runs_in(&plan->groups[slot->group], state->pass))
+			source->running_ns += running_ns;
+	}
+}
+
+/* Reads every counter. With ADDS, what they have gained since the last time is counted. */
+static struct pmuscope_error *sample(struct counting *counting, bool adds)
+{
+	struct msr_state *state = counting->state;
+	if (state->spoilt)
+		return error_new(PMUSCOPE_ERROR_SYSTEM, "the counts were discarded after a failure");
+	state->spoilt = true;
+	uint64_t now = now_ns();
+	for (size_t i = 0; i < state->sites.n; i++) {
+		if (state->sites.all[i].pass == state->pass)
+			TRY(read_site(counting, &state->sites.all[i], adds, now - state->sampled_ns));
+	}
+	if (adds) {
+		TRY(msr_guard_check(state->guard));
+		add_times(counting, now - state->accounted_ns, now - state->sampled_ns);
+		state->accounted_ns = now;
+	}
+	state->sampled_ns = now;
+	state->spoilt = false;
+	return NULL;
+}
+
+/* A plan of the software events alone, each in a group of its own. */
+static struct pmuscope_error *plan_for_kernel(struct counting *counting, struct plan *ret)
+{
+	const struct plan *plan = counting->options.plan;
+	*ret = (struct plan){
+		.n_passes = 1,
+		.groups = ARENA_NEW(&counting->arena, struct plan_group, plan->n_slots),
+		.slots = ARENA_NEW(&counting->arena, struct plan_slot, plan->n_slots),
+	};
+	TRY_ALLOC(ret->groups && ret->slots);
+	for (size_t i = 0; i < plan->n_slots; i++) {
+		if (!needs_kernel(&plan->slots[i].event))
+			continue;
+		size_t n = ret->n_groups = ++ret->n_slots;
+		ret->slots[n - 1] = plan->slots[i];
+		ret->slots[n - 1].group = n - 1;
+		ret->groups[n - 1] = (struct plan_group){ .pmu = plan->slots[i].event.pmu,
+							  .every_pass = true,
+							  .first_slot = n - 1,
+							  .n_slots = 1 };
+	}
+	return NULL;
+}
+
+static struct pmuscope_error *open_kernel_events(struct counting *counting)
+{
+	struct msr_state *state = counting->state;
+	TRY(plan_for_kernel(counting, &state->kernel_plan));
+	if (!state->kernel_plan.n_slots)
+		return NULL;
+	struct counting_options options = counting->options;
+	options.backend = PLAN_FOR_PERF;
+	options.plan = &state->kernel_plan;
+	options.pass = 0;
+	if (options.target.n_tasks)
+		options.target.kind = TARGET_CHILD;
+	TRY(counting_open(counting->machine, &options, &state->kernel_counting));
+	for (size_t i = 0; i < state->kernel_counting->n_notices; i++)
+		TRY_ALLOC(counting_add_notice(counting, state->kernel_counting->notices[i]));
+	return NULL;
+}
+
+/* A command's software events have one reading, which stands at the first of its CPUs. */
+static void copy_kernel_sources(struct counting *counting)
+{
+	const struct counting *inner = ((struct msr_state *)counting->state)->kernel_counting;
+	const struct plan *plan = counting->options.plan;
+	const struct slot_state *from = inner->slots;
+	for (size_t i = 0; i < plan->n_slots; i++) {
+		struct slot_state *to = &counting->slots[i];
+		if (!needs_kernel(&plan->slots[i].event))
+			continue;
+		for (size_t j = 0; j < to->n_readings && j < from->n_readings; j++)
+			counting->sources[to->first_reading + j] =
+				inner->sources[from->first_reading + j];
+		to->user_only = from++->user_only;
+	}
+}
+
+static struct pmuscope_error *say_what_is_counted(struct counting *counting)
+{
+	const struct count_target *target = &counting->options.target;
+	if (!target->n_tasks)
+		return NULL;
+	AUTO_TEXT notice = { 0 };
+	text_add(&notice, "the command is pinned to CPU ");
+	cpu_list_describe(&target->cpus, &notice);
+	text_add(&notice, ", and the registers count the whole CPU, other tasks included");
+	TRY_ALLOC(counting_add_notice(counting, text_string(&notice)));
+	return NULL;
+}
+
+static struct pmuscope_error *msr_open(struct counting *counting)
+{
+	struct msr_state *state = counting->state = ARENA_NEW(&counting->arena, struct msr_state, 1);
+	TRY_ALLOC(state);
+	TRY(msr_guard_create(counting->machine, counting->options.reporter, NULL, &state->guard));
+	TRY(sites_lay_out(counting, state->guard, &state->sites));
+	TRY(say_what_is_counted(counting));
+	TRY(open_kernel_events(counting));
+	if (state->kernel_counting)
+		copy_kernel_sources(counting);
+	state->pass = state->sites.first_pass;
+	return sites_program(&state->sites, state->guard, state->pass);
+}
+
+static struct pmuscope_error *msr_enable(struct counting *counting)
+{
+	struct msr_state *state = counting->state;
+	if (state->enabled)
+		return NULL;
+	if (state->kernel_counting)
+		TRY(counting_enable(state->kernel_counting));
+	TRY(sample(counting, false));
+	state->accounted_ns = state->turn_began_ns = state->sampled_ns;
+	state->enabled = true;
+	return NULL;
+}
+
+static struct pmuscope_error *msr_disable(struct counting *counting)
+{
+	struct msr_state *state = counting->state;
+	if (!state->enabled)
+		return NULL;
+	TRY(sample(counting, true));
+	state->enabled = false;
+	return state->kernel_counting ? counting_disable(state->kernel_counting) : NULL;
+}
+
+static struct pmuscope_error *msr_read(struct counting *counting)
+{
+	struct msr_state *state = counting->state;
+	if (state->enabled || state->spoilt)
+		TRY(sample(counting, true));
+	if (state->kernel_counting) {
+		TRY(counting_read(state->kernel_counting));
+		copy_kernel_sources(counting);
+	}
+	return NULL;
+}
+
+static struct pmuscope_error *msr_tick(struct counting *counting, uint64_t *next_ns)
+{
+	struct msr_state *state = counting->state;
+	const struct sites *sites = &state->sites;
+	if (!state->enabled)
+		return NULL;
+	uint64_t period = sites->n_passes > 1 ? ROTATION_PERIOD_NS : READING_PERIOD_NS;
+	uint64_t since = sites->n_passes > 1 ? state->turn_began_ns : state->sampled_ns;
+	*next_ns = since + period;
+	if (now_ns() < *next_ns)
+		return NULL;
+	TRY(sample(counting, true));
+	if (sites->n_passes > 1) {
+		state->spoilt = true;
+		state->pass = (state->pass + 1) % sites->n_passes;
+		TRY(msr_guard_restore(state->guard));
+		TRY(sites_program(sites, state->guard, state->pass));
+		state->spoilt = false;
+		TRY(sample(counting, false));
+	}
+	state->turn_began_ns = state->sampled_ns;
+	*next_ns = state->sampled_ns + period;
+	return NULL;
+}
+
+static void msr_close(struct counting *counting)
+{
+	struct msr_state *state = counting->state;
+	if (!state)
+		return;
+	msr_guard_destroy(state->guard);
+	counting_destroy(state->kernel_counting);
+}
+
+const struct count_backend *msr_backend(void)
+{
+	static const struct count_backend backend = {
+		.open = msr_open,
+		.enable = msr_enable,
+		.disable = msr_disable,
+		.read = msr_read,
+		.tick = msr_tick,
+		.close = msr_close,
+	};
+	return &backend;
+}
+
+struct pmuscope_error *msr_list_writes(struct machine *machine,
+				       const struct counting_options *options, struct text *out)
+{
+	AUTO(counting) counting = calloc(1, sizeof(*counting));
+	TRY_ALLOC(counting);
+	counting->machine = machine;
+	counting->options = *options;
+	TRY(lay_out_readings(counting));
+
+	AUTO(msr_guard) guard = NULL;
+	struct sites sites;
+	TRY(msr_guard_create(machine, options->reporter, out, &guard));
+	TRY(sites_lay_out(counting, guard, &sites));
+	for (size_t i = 0; i < counting->n_notices; i++)
+		report_warning(options->reporter, "%s", counting->notices[i]);
+	for (size_t i = 0; i < sites.n_passes; i++) {
+		if (sites.n_passes > 1)
+			text_printf(out, "%sPass %zu of %zu\n", i ? "\n" : "", i + 1, sites.n_passes);
+		TRY(sites_program(&sites, guard, sites.first_pass + i));
+		TRY(msr_guard_restore(guard));
+	}
+	return NULL;
+}
