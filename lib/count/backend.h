@@ -22,6 +22,7 @@ struct count_backend {
 	struct pmuscope_error *(*disable)(struct counting *counting);
 	struct pmuscope_error *(*read)(struct counting *counting);
 	void (*close)(struct counting *counting);
+	struct pmuscope_error *(*tick)(struct counting *counting, uint64_t *next_ns); /* or NULL */
 };
 
 /* The slots of one group have the same places, in the same order: by box, then CPU or thread. */
@@ -54,3 +55,4 @@ struct counting {
 const char *counting_add_notice(struct counting *counting, const char *line);
 
 const struct count_backend *perf_backend(void);
+const struct count_backend *msr_backend(void);

@@ -7,7 +7,7 @@
 
 static const struct count_backend *backend_for(enum plan_backend backend)
 {
-	return backend == PLAN_FOR_PERF ? perf_backend() : NULL;
+	return backend == PLAN_FOR_PERF ? perf_backend() : msr_backend();
 }
 
 struct pmuscope_error *counting_open(struct machine *machine,
@@ -17,8 +17,6 @@ struct pmuscope_error *counting_open(struct machine *machine,
 		return error_new(PMUSCOPE_ERROR_INVALID,
 				 "--model only describes a CPU; leave it out to count on this one");
 	const struct count_backend *backend = backend_for(options->backend);
-	if (!backend)
-		return error_new(PMUSCOPE_ERROR_UNSUPPORTED, "there is no such back end");
 	AUTO(counting) counting = calloc(1, sizeof(*counting));
 	TRY_ALLOC(counting);
 	counting->machine = machine;
@@ -57,6 +55,12 @@ struct pmuscope_error *counting_read(struct counting *counting)
 	TRY(counting->backend->read(counting));
 	update_values(counting);
 	return NULL;
+}
+
+struct pmuscope_error *counting_tick(struct counting *counting, uint64_t *next_ns)
+{
+	*next_ns = UINT64_MAX;
+	return counting->backend->tick ? counting->backend->tick(counting, next_ns) : NULL;
 }
 
 void counting_set_tool(struct counting *counting, enum event_tool tool, uint64_t total_ns)

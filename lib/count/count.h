@@ -93,6 +93,12 @@ struct pmuscope_error *counting_disable(struct counting *counting);
 /* Brings every reading up to date, running or stopped. Allocates nothing. */
 struct pmuscope_error *counting_read(struct counting *counting);
 
+/*
+ * The MSR back end has no kernel to watch for wraps and to rotate passes. While enabled, call this
+ * by *NEXT_NS on CLOCK_MONOTONIC, which is UINT64_MAX if there is no need. Readings do not change.
+ */
+struct pmuscope_error *counting_tick(struct counting *counting, uint64_t *next_ns);
+
 /* Gives duration_time, user_time or system_time its total so far, for the next read. */
 void counting_set_tool(struct counting *counting, enum event_tool tool, uint64_t total_ns);
 

@@ -36,7 +36,8 @@ struct boxes {
 
 extern const struct box_reader perf_box_reader, msr_box_reader;
 
-struct pmuscope_error *boxes_add(struct boxes *boxes, struct box box, const struct pmu_box *pmu_box);
+struct pmuscope_error *boxes_add(struct boxes *boxes, struct box box,
+				 const struct pmu_box *pmu_box);
 
 /* The package that holds CPU, or OTHERWISE if the topology does not list it. */
 struct pmuscope_error *socket_of_cpu(struct machine *machine, int cpu, int otherwise, int *ret);

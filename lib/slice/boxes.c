@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "count/msr/guard.h"
+#include "count/msr/survey.h"
 #include "machine/models.h"
 #include "slice/box_reader.h"
 
@@ -31,10 +31,11 @@ static struct pmuscope_error *no_lookup_event(struct machine *machine)
 	const struct cpu_identity *identity = machine_identity(machine);
 	const char *name = *identity->name ? identity->name : identity->id;
 	if (identity->vendor == VENDOR_INTEL)
-		return error_new(PMUSCOPE_ERROR_UNSUPPORTED,
-				 "no event that counts the lookups of each cache slice is known for "
-				 "this CPU (%s); if it has uncore counters, name an event with -e",
-				 name);
+		return error_new(
+			PMUSCOPE_ERROR_UNSUPPORTED,
+			"no event that counts the lookups of each cache slice is known for "
+			"this CPU (%s); if it has uncore counters, name an event with -e",
+			name);
 	return error_new(PMUSCOPE_ERROR_UNSUPPORTED,
 			 "this CPU (%s) has no uncore counters for each cache slice: C-Boxes and "
 			 "CHAs are Intel's%s; another uncore unit can be named with -e",
@@ -47,7 +48,8 @@ static struct pmuscope_error *no_lookup_event(struct machine *machine)
 /* Meteor Lake and later keep Alder Lake's register layout, but no source gives them the event. */
 static bool lacks_lookup_event(const struct cpu_identity *identity)
 {
-	return identity->small_design != DESIGN_UNKNOWN && identity->small_design != DESIGN_GRACEMONT;
+	return identity->small_design != DESIGN_UNKNOWN &&
+	       identity->small_design != DESIGN_GRACEMONT;
 }
 
 static struct pmuscope_error *choose_event(struct boxes *boxes)
@@ -124,10 +126,11 @@ static struct pmuscope_error *apply_limit(struct boxes *boxes)
 	struct box_layout *layout = &boxes->layout;
 	size_t limit = boxes->options.limit;
 	if (limit > layout->n_boxes && layout->n_present > layout->n_boxes)
-		return error_new(PMUSCOPE_ERROR_UNSUPPORTED,
-				 "cannot show %zu boxes: only %zu of %zu slices have a counter that "
-				 "can be reached",
-				 limit, layout->n_boxes, layout->n_present);
+		return error_new(
+			PMUSCOPE_ERROR_UNSUPPORTED,
+			"cannot show %zu boxes: only %zu of %zu slices have a counter that "
+			"can be reached",
+			limit, layout->n_boxes, layout->n_present);
 	if (limit > layout->n_boxes)
 		return error_new(PMUSCOPE_ERROR_UNSUPPORTED,
 				 "cannot show %zu boxes: this machine has %zu", limit,
@@ -149,8 +152,7 @@ struct pmuscope_error *boxes_find(struct catalog *catalog, const struct boxes_op
 	boxes->options = *options;
 	boxes->reader = options->use_msr ? &msr_box_reader : &perf_box_reader;
 	if (options->use_msr)
-		TRY(msr_guard_create(boxes->machine, catalog_reporter(catalog), options->dry_run,
-				     &boxes->guard));
+		TRY(msr_require_cboxes(boxes->machine));
 	TRY(choose_event(boxes));
 
 	struct box_layout *layout = &boxes->layout;

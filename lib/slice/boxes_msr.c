@@ -23,17 +23,22 @@ static struct pmuscope_error *find(struct boxes *boxes)
 {
 	const struct cpu_list *online;
 	TRY(machine_online_cpus(boxes->machine, &online));
-	/* A client CPU is alone in its machine. Reading from the caller's CPU interrupts no other. */
-	struct box box = { .cpu = boxes->options.one_socket ? boxes->options.cpu : online->cpus[0] };
+	/* A client CPU is alone in its machine. Reading from the caller's CPU interrupts no other.
+	 */
+	struct box box = { .cpu = boxes->options.one_socket ? boxes->options.cpu
+							    : online->cpus[0] };
 	struct msr_cboxes found;
-	TRY(msr_find_cboxes(boxes->guard, boxes->machine, box.cpu, &found));
 	if (strcmp(boxes->layout.pmu, "uncore_cbox") != 0)
 		return error_new(PMUSCOPE_ERROR_UNSUPPORTED,
 				 "the MSR back end does not program %s; leave out --backend msr",
 				 boxes->layout.pmu);
+	TRY(msr_guard_create(boxes->machine, catalog_reporter(boxes->list.catalog),
+			     boxes->options.dry_run, &boxes->guard));
+	TRY(msr_find_cboxes(boxes->guard, boxes->machine, box.cpu, &found));
 	TRY(socket_of_cpu(boxes->machine, box.cpu, 0, &box.socket));
 	for (; box.number < found.n_reachable; box.number++) {
-		TRY_ALLOC(box.name = arena_printf(&boxes->list.arena, "uncore_cbox_%u", box.number));
+		TRY_ALLOC(box.name =
+				  arena_printf(&boxes->list.arena, "uncore_cbox_%u", box.number));
 		if (event_names_box(boxes->event, box.number))
 			TRY(boxes_add(boxes, box, NULL));
 	}
@@ -61,10 +66,11 @@ static struct pmuscope_error *choose_counter(struct boxes *boxes, const struct b
 	}
 	AUTO_TEXT held = { 0 };
 	msr_describe_holders(&holders, usable, 0, boxes->list.catalog, &held);
-	return error_new(PMUSCOPE_ERROR_BUSY,
-			 "no free counter, because others are in use: %s; stop their user, or leave "
-			 "out --backend msr so that the kernel shares them",
-			 text_string(&held));
+	return error_new(
+		PMUSCOPE_ERROR_BUSY,
+		"no free counter, because others are in use: %s; stop their user, or leave "
+		"out --backend msr so that the kernel shares them",
+		text_string(&held));
 }
 
 static struct pmuscope_error *read_counters(struct boxes *boxes, uint64_t *counts)

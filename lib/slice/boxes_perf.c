@@ -108,9 +108,10 @@ static struct pmuscope_error *open_error(struct boxes *boxes, const struct box *
 			       diagnose_access(boxes->machine, request, errnum));
 	}
 	if (errnum == EMFILE)
-		return error_new(PMUSCOPE_ERROR_SYSTEM,
-				 "%zu boxes need a descriptor each; raise the limit with 'ulimit -n'",
-				 boxes->layout.n_boxes);
+		return error_new(
+			PMUSCOPE_ERROR_SYSTEM,
+			"%zu boxes need a descriptor each; raise the limit with 'ulimit -n'",
+			boxes->layout.n_boxes);
 	return error_from_errno(errnum, "the kernel refuses to count %s on %s", boxes->event->name,
 				box->name);
 }
@@ -121,7 +122,8 @@ static struct pmuscope_error *read_counters(struct boxes *boxes, uint64_t *count
 	for (size_t i = 0; i < boxes->layout.n_boxes; i++) {
 		struct box_counter *counter = &boxes->counters[i];
 		struct record record;
-		ssize_t size = kernel->read_event(kernel->self, counter->fd, &record, sizeof(record));
+		ssize_t size =
+			kernel->read_event(kernel->self, counter->fd, &record, sizeof(record));
 		if (size < 0)
 			return error_from_errno((int)-size, "cannot read %s", boxes->all[i].name);
 		if (size != sizeof(record) || record.running_ns < record.enabled_ns)

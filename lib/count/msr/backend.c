@@ -109,12 +109,14 @@ static struct pmuscope_error *sample(struct counting *counting, bool adds)
 {
 	struct msr_state *state = counting->state;
 	if (state->spoilt)
-		return error_new(PMUSCOPE_ERROR_SYSTEM, "the counts were discarded after a failure");
+		return error_new(PMUSCOPE_ERROR_SYSTEM,
+				 "the counts were discarded after a failure");
 	state->spoilt = true;
 	uint64_t now = now_ns();
 	for (size_t i = 0; i < state->sites.n; i++) {
 		if (state->sites.all[i].pass == state->pass)
-			TRY(read_site(counting, &state->sites.all[i], adds, now - state->sampled_ns));
+			TRY(read_site(counting, &state->sites.all[i], adds,
+				      now - state->sampled_ns));
 	}
 	if (adds) {
 		TRY(msr_guard_check(state->guard));
@@ -200,7 +202,8 @@ static struct pmuscope_error *say_what_is_counted(struct counting *counting)
 
 static struct pmuscope_error *msr_open(struct counting *counting)
 {
-	struct msr_state *state = counting->state = ARENA_NEW(&counting->arena, struct msr_state, 1);
+	struct msr_state *state = counting->state =
+		ARENA_NEW(&counting->arena, struct msr_state, 1);
 	TRY_ALLOC(state);
 	TRY(msr_guard_create(counting->machine, counting->options.reporter, NULL, &state->guard));
 	TRY(sites_lay_out(counting, state->guard, &state->sites));
@@ -311,7 +314,8 @@ struct pmuscope_error *msr_list_writes(struct machine *machine,
 		report_warning(options->reporter, "%s", counting->notices[i]);
 	for (size_t i = 0; i < sites.n_passes; i++) {
 		if (sites.n_passes > 1)
-			text_printf(out, "%sPass %zu of %zu\n", i ? "\n" : "", i + 1, sites.n_passes);
+			text_printf(out, "%sPass %zu of %zu\n", i ? "\n" : "", i + 1,
+				    sites.n_passes);
 		TRY(sites_program(&sites, guard, sites.first_pass + i));
 		TRY(msr_guard_restore(guard));
 	}

@@ -17,6 +17,7 @@ struct pmuscope_error *msr_choose_cpu(const struct event_list *list, struct aren
 struct pmuscope_error *msr_plan(const struct event_list *list, const struct plan_options *options,
 				const struct count_target *target, bool dry_run, struct plan **ret);
 
-/* Adds to OUT every write that counting_open() would lead to. Writes nothing; works with --model. */
+/* Adds to OUT every write that counting_open() would lead to. Writes nothing; works with --model.
+ */
 struct pmuscope_error *msr_list_writes(struct machine *machine,
 				       const struct counting_options *options, struct text *out);

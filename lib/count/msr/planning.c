@@ -136,10 +136,11 @@ static struct pmuscope_error *refusal(const struct survey *survey, const char *w
 		msr_describe_holders(&survey->holders[i], UINT32_MAX, UINT32_MAX, survey->catalog,
 				     &held);
 	}
-	return error_new(PMUSCOPE_ERROR_BUSY,
-			 "no free counter for %s, because others are in use: %s; stop their user, or "
-			 "leave out --backend msr so that the kernel shares them",
-			 what, text_string(&held));
+	return error_new(
+		PMUSCOPE_ERROR_BUSY,
+		"no free counter for %s, because others are in use: %s; stop their user, or "
+		"leave out --backend msr so that the kernel shares them",
+		what, text_string(&held));
 }
 
 static struct pmuscope_error *plan_around(const struct survey *survey,

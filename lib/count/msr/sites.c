@@ -64,7 +64,8 @@ static void aim_tap(struct site *site, struct tap *tap)
 static struct pmuscope_error *add_tap(const struct layout *layout, struct site *site, size_t source)
 {
 	struct counting *counting = layout->counting;
-	const struct plan_slot *slot = &counting->options.plan->slots[counting->readings[source].slot];
+	const struct plan_slot *slot =
+		&counting->options.plan->slots[counting->readings[source].slot];
 	struct tap tap = { .source = source, .slot = slot, .address = MSR_TIME_STAMP, .width = 64 };
 	if (takes_time_stamp(site->unit, &slot->event)) {
 		TRY(mark(counting, source, COUNT_ESTIMATED,
@@ -73,7 +74,8 @@ static struct pmuscope_error *add_tap(const struct layout *layout, struct site *
 		struct msr_settings settings = site->settings;
 		AUTO(pmuscope_error) error = msr_settings_add(&settings, site->unit, slot);
 		if (error)
-			return mark(counting, source, COUNT_UNSUPPORTED, pmuscope_error_message(error));
+			return mark(counting, source, COUNT_UNSUPPORTED,
+				    pmuscope_error_message(error));
 		site->settings = settings;
 		aim_tap(site, &tap);
 	}
@@ -109,12 +111,14 @@ static struct pmuscope_error *tap_cboxes(const struct layout *layout, size_t sou
 	TRY(msr_find_cboxes(layout->guard, counting->machine, reading->cpu, &boxes));
 	if (boxes.n_reachable < boxes.n_present) {
 		AUTO_TEXT notice = { 0 };
-		text_printf(&notice, "only %u of %u cache slices have counters, so sums are partial",
+		text_printf(&notice,
+			    "only %u of %u cache slices have counters, so sums are partial",
 			    boxes.n_reachable, boxes.n_present);
 		TRY_ALLOC(counting_add_notice(counting, text_string(&notice)));
 	}
 	if (reading->box && msr_box_number(reading->box) >= boxes.n_reachable)
-		return mark(counting, source, COUNT_UNSUPPORTED, "a C-Box's registers do not answer");
+		return mark(counting, source, COUNT_UNSUPPORTED,
+			    "a C-Box's registers do not answer");
 	for (unsigned box = 0; box < boxes.n_reachable; box++) {
 		if (!reading->box || box == msr_box_number(reading->box))
 			TRY(tap_unit(layout, source, first + box));
@@ -133,10 +137,12 @@ static struct pmuscope_error *tap_source(const struct layout *layout, size_t sou
 		msr_table_unit(msr_guard_table(layout->guard), event->pmu->name, 0);
 	AUTO_TEXT reason = { 0 };
 	if (!unit)
-		text_printf(&reason, "the MSR back end does not program %s; leave out --backend msr",
+		text_printf(&reason,
+			    "the MSR back end does not program %s; leave out --backend msr",
 			    event->pmu->name);
 	else if ((unit->cpus && !unit->cpus->n) || (unit->style == STYLE_AMD_L3 && !reading->box))
-		text_printf(&reason, "the kernel does not say which CPUs share %s", event->pmu->name);
+		text_printf(&reason, "the kernel does not say which CPUs share %s",
+			    event->pmu->name);
 	else if (event->cgroup)
 		text_add(&reason, "the MSR back end counts whole CPUs, not cgroups");
 	else if (unit->style == STYLE_CBOX)
@@ -214,7 +220,8 @@ static struct pmuscope_error *stage_site(const struct site *site, struct msr_gua
 	return NULL;
 }
 
-struct pmuscope_error *sites_program(const struct sites *sites, struct msr_guard *guard, size_t pass)
+struct pmuscope_error *sites_program(const struct sites *sites, struct msr_guard *guard,
+				     size_t pass)
 {
 	for (size_t i = 0; i < sites->n; i++) {
 		if (sites->all[i].pass == pass) {

@@ -24,7 +24,8 @@ struct pmuscope_error *msr_find_holders(struct msr_guard *guard, const struct ms
 	if (unit->counters.fixed)
 		TRY(msr_guard_read(guard, cpu, MSR_FIXED_CONTROL, &ret->fixed_control));
 	for (unsigned i = 0; unit->counters.fixed >> i; i++)
-		ret->fixed |= ret->fixed_control >> 4 * i & 0x3 ? unit->counters.fixed & 1u << i : 0;
+		ret->fixed |=
+			ret->fixed_control >> 4 * i & 0x3 ? unit->counters.fixed & 1u << i : 0;
 	return NULL;
 }
 
@@ -43,7 +44,9 @@ uint32_t msr_holders_of_extra(const struct msr_holders *holders, uint32_t addres
 	for (size_t i = 0; i < ARRAY_LENGTH(users); i++) {
 		for (size_t j = 0; users[i].address == address && j < 5 && users[i].codes[j]; j++) {
 			for (unsigned n = 0; n < MSR_GENERAL_LIMIT; n++)
-				counters |= (holders->selects[n] & 0xffff) == users[i].codes[j] ? 1u << n : 0;
+				counters |= (holders->selects[n] & 0xffff) == users[i].codes[j]
+						    ? 1u << n
+						    : 0;
 		}
 	}
 	return counters & holders->general;
@@ -141,8 +144,8 @@ struct pmuscope_error *cores_in_package(struct machine *machine, int cpu, unsign
 	return NULL;
 }
 
-static struct pmuscope_error *count_slices(struct msr_guard *guard, struct machine *machine, int cpu,
-					   unsigned in_table, unsigned *ret)
+static struct pmuscope_error *count_slices(struct msr_guard *guard, struct machine *machine,
+					   int cpu, unsigned in_table, unsigned *ret)
 {
 	uint64_t config;
 	unsigned cores;
@@ -161,18 +164,30 @@ static struct pmuscope_error *count_slices(struct msr_guard *guard, struct machi
 	return NULL;
 }
 
+static struct pmuscope_error *no_cboxes(struct machine *machine)
+{
+	const struct cpu_identity *identity = machine_identity(machine);
+	return error_new(PMUSCOPE_ERROR_UNSUPPORTED,
+			 "the MSR back end knows the C-Boxes of Intel's client CPUs from Sandy "
+			 "Bridge to Raptor Lake, and this is %s (%s); leave out --backend msr",
+			 identity->name, identity->id);
+}
+
+struct pmuscope_error *msr_require_cboxes(struct machine *machine)
+{
+	struct msr_table table;
+	TRY(msr_table_for(machine, &table));
+	return msr_table_unit(&table, "uncore_cbox", 0) ? NULL : no_cboxes(machine);
+}
+
 struct pmuscope_error *msr_find_cboxes(struct msr_guard *guard, struct machine *machine, int cpu,
 				       struct msr_cboxes *ret)
 {
 	const struct msr_table *table = msr_guard_table(guard);
 	const struct msr_unit *first = msr_table_unit(table, "uncore_cbox", 0);
-	const struct cpu_identity *identity = machine_identity(machine);
 	*ret = (struct msr_cboxes){ 0 };
 	if (!first)
-		return error_new(PMUSCOPE_ERROR_UNSUPPORTED,
-				 "the MSR back end knows the C-Boxes of Intel's client CPUs from Sandy "
-				 "Bridge to Raptor Lake, and this is %s (%s); leave out --backend msr",
-				 identity->name, identity->id);
+		return no_cboxes(machine);
 	unsigned in_table = (unsigned)(table->units + table->n_units - first);
 	TRY(count_slices(guard, machine, cpu, in_table, &ret->n_present));
 	if (!ret->n_present)
@@ -180,7 +195,8 @@ struct pmuscope_error *msr_find_cboxes(struct msr_guard *guard, struct machine *
 				 "MSR 0x396 says that this CPU has no C-Box, as it does under a "
 				 "hypervisor; measure on the host");
 
-	for (; ret->n_reachable < ret->n_present && ret->n_reachable < in_table; ret->n_reachable++) {
+	for (; ret->n_reachable < ret->n_present && ret->n_reachable < in_table;
+	     ret->n_reachable++) {
 		uint64_t ignored;
 		uint32_t select = first[ret->n_reachable].select;
 		AUTO(pmuscope_error) error = msr_guard_read(guard, cpu, select, &ignored);

@@ -35,6 +35,9 @@ struct msr_cboxes {
 	unsigned n_reachable; /* so many boxes, from the first, are in the table and answer */
 };
 
+/* An error unless the model's table has C-Boxes. Opens no device. */
+struct pmuscope_error *msr_require_cboxes(struct machine *machine);
+
 /* Of the package that holds CPU. An error if there is none that answers. */
 struct pmuscope_error *msr_find_cboxes(struct msr_guard *guard, struct machine *machine, int cpu,
 				       struct msr_cboxes *ret);

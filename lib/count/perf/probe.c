@@ -4,6 +4,7 @@
  */
 #include <sched.h>
 
+#include "count/msr/msr.h"
 #include "count/perf/perf.h"
 
 enum {
@@ -253,8 +254,10 @@ struct pmuscope_error *count_plan(const struct event_list *list, const struct pl
 				  const struct count_target *target, struct plan **ret)
 {
 	struct machine *machine = catalog_machine(list->catalog);
-	if (options->backend != PLAN_FOR_PERF || machine_is_described(machine))
+	if (machine_is_described(machine))
 		return plan_create(list, options, ret);
+	if (options->backend == PLAN_FOR_MSR)
+		return msr_plan(list, options, target, false, ret);
 
 	AUTO_FREE struct counter_limit *limits =
 		calloc(options->n_limits + MOST_LESSONS, sizeof(*limits));
