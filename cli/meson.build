@@ -1,5 +1,10 @@
 command_sources = files(
+  'catalog/convert.c',
   'catalog/import.c',
+  'catalog/lint.c',
+  'catalog/lint_events.c',
+  'catalog/lint_metrics.c',
+  'catalog/lint_pairs.c',
   'catalog/status.c',
   'catalog/update.c',
   'decode.c',

@@ -71,7 +71,7 @@ static struct pmuscope_error *read_flags(struct conversion *self)
 	}
 	if (self->record->reading->experimental)
 		event->flags |= EVENT_EXPERIMENTAL;
-	if (self->record->format == FORMAT_PERFMON && !self->is_core)
+	if (self->record->format == FORMAT_PERFMON && starts_with(event->pmu, "uncore_"))
 		event->flags |= EVENT_PER_PACKAGE;
 	return NULL;
 }

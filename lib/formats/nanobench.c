@@ -126,6 +126,7 @@ struct config {
 	unsigned line;
 	const char *comment; /* directly above the line */
 	uint32_t stated_counters;
+	bool may_share;
 	bool warned_of_unknown_option;
 
 	struct event_draft draft;
@@ -240,6 +241,25 @@ static struct pmuscope_error *read_encoding(struct config *self, char *cursor)
 	return NULL;
 }
 
+/* The name is the rest of the line, less a comment or the edge of a web page's table. */
+static char *split_name(char *rest, const char **comment)
+{
+	char *name = rest + (skip_separators(rest) - rest), *end = name;
+	for (char *word = name; *word;) {
+		size_t length = word_length(word);
+		if (*word == '#')
+			*comment = word + strspn(word, "# \t");
+		if (*word == '#' || (*word == '|' && !*skip_separators(word + 1)))
+			break;
+		end = word + length;
+		word = end + (skip_separators(end) - end);
+	}
+	*end = '\0';
+	for (char *blank = name; (blank = strpbrk(blank, "\t\v\f"));)
+		*blank = ' ';
+	return name;
+}
+
 static struct pmuscope_error *add_event(struct config *self, char *line)
 {
 	struct arena *arena = self->reading->target.arena;
@@ -248,27 +268,28 @@ static struct pmuscope_error *add_event(struct config *self, char *line)
 					    .origin = { FORMAT_NANOBENCH, NULL, self->line } };
 	self->extras = NULL;
 	size_t length = word_length(line);
-	const char *name = skip_separators(line + length);
-	size_t name_length = *name == '#' || *name == '|' ? 0 : word_length(name);
-	const char *remark = name + name_length;
-	remark = skip_separators(remark + strspn(remark, SEPARATORS "#|"));
-	event->name = name_length ? arena_strndup(arena, name, name_length)
-				  : arena_strndup(arena, line, length);
+	const char *name = split_name(line + length, &self->comment);
+	line[length] = '\0';
+	event->name = arena_strdup(arena, *name ? name : line);
 	TRY_ALLOC(event->name);
 	TRY(reading_check_name(self->reading, self->line, event->name));
-	remark = *remark ? remark : self->comment;
-	if (remark && *remark) {
-		event->brief = arena_strdup(arena, remark);
+	if (self->comment && *self->comment) {
+		event->brief = arena_strdup(arena, self->comment);
 		TRY_ALLOC(event->brief);
 	}
-	line[length] = '\0';
 	TRY(read_encoding(self, line));
+	if (self->may_share && event->n_routes)
+		event->flags &= ~(unsigned)EVENT_TAKEN_ALONE;
 	return draft_commit(self->reading, &self->draft);
 }
 
 static void read_comment(struct config *self, const char *comment)
 {
 	comment += strspn(comment, "# \t");
+	if (equal_ignoring_case(comment, NANOBENCH_SHARING_COMMENT)) {
+		self->may_share = true;
+		return;
+	}
 	if (!starts_with_ignoring_case(comment, NANOBENCH_COUNTERS_COMMENT)) {
 		self->comment = comment;
 		return;
@@ -303,6 +324,7 @@ struct pmuscope_error *nanobench_read(struct reading *reading, char *text)
 		}
 		self.comment = NULL;
 		self.stated_counters = 0;
+		self.may_share = false;
 	}
 	if (n_skipped)
 		report_warning(reading->target.reporter,

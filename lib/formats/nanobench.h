@@ -15,3 +15,6 @@ extern const size_t n_nanobench_options;
 
 /* CTR can name only one counter, so a comment above the line lists all that would do. */
 #define NANOBENCH_COUNTERS_COMMENT "Counters:"
+
+/* nanoBench lets events overwrite each other's extra register, unless they are taken alone. */
+#define NANOBENCH_SHARING_COMMENT "TakenAlone only keeps other events off the extra register."

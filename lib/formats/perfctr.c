@@ -111,6 +111,8 @@ static struct pmuscope_error *add_event(const struct tables *self, const struct 
 					     .origin = { FORMAT_PERFCTR, NULL, row->line },
 				     } };
 	TRY_ALLOC(draft.event.name);
+	if (counters->number == UINT32_MAX) /* no CPU has so many: nothing is stated */
+		draft.event.counters.general = 0;
 	if (prefix && *prefix) {
 		draft.event.alias = arena_printf(arena, "%.*s%s", NAME_LIMIT, prefix, name);
 		TRY_ALLOC(draft.event.alias);

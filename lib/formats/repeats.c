@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "formats/difference.h"
 
 enum {
 	WARNING_LIMIT = 10
@@ -87,15 +87,6 @@ static struct pmuscope_error *rename_repeats(const struct read_target *target, s
 	return NULL;
 }
 
-static const char *metric_compat(const struct metric_definition *metric)
-{
-	for (size_t i = 0; i < metric->n_extras; i++) {
-		if (strcmp(metric->extras[i].key, "Compat") == 0)
-			return metric->extras[i].value;
-	}
-	return NULL;
-}
-
 struct pmuscope_error *number_repeated_names(const struct read_target *target,
 					     const struct definition_set *before)
 {
@@ -114,10 +105,12 @@ struct pmuscope_error *number_repeated_names(const struct read_target *target,
 	}
 	for (size_t i = 0; i < n_metrics; i++) {
 		struct metric_definition *metric = &set->metrics[before->n_metrics + i];
-		all[n_events + i] = (struct named){ .name = &metric->name,
-						    .pmu = metric->pmu,
-						    .compat = metric_compat(metric),
-						    .origin = &metric->origin };
+		all[n_events + i] =
+			(struct named){ .name = &metric->name,
+					.pmu = metric->pmu,
+					.compat = find_extra(metric->extras, metric->n_extras,
+							     "Compat"),
+					.origin = &metric->origin };
 	}
 	TRY(rename_repeats(target, all, n_events));
 	return rename_repeats(target, all + n_events, n_metrics);

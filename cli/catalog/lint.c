@@ -1,0 +1,264 @@
+/* pmuscope catalog lint: which CPU each input is for, and the findings in order. */
+#include "lint.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "formats/guess.h"
+#include "formats/reading.h"
+
+static const char *copy_or_null(struct arena *arena, const char *string, bool *failed)
+{
+	const char *copy = string ? arena_strdup(arena, string) : NULL;
+	*failed |= string && !copy;
+	return copy;
+}
+
+struct pmuscope_error *lint_report(const struct lint *lint, struct lint_finding finding,
+				   const char *format, ...)
+{
+	struct lint_findings *findings = lint->findings;
+	struct arena *arena = &findings->arena;
+	AUTO_TEXT text = { 0 };
+	bool failed = false;
+	finding.name = copy_or_null(arena, lint_written_name(finding.name, &text), &failed);
+	finding.origin.file = copy_or_null(arena, finding.origin.file, &failed);
+	finding.value = copy_or_null(arena, finding.value, &failed);
+	finding.expected = copy_or_null(arena, finding.expected, &failed);
+	text_clear(&text);
+	TEXT_ADD_VARIADIC(&text, format);
+	finding.message = arena_copy_text(arena, &text);
+	struct lint_finding *added = ARENA_PUSH(arena, findings->items, findings->n);
+	TRY_ALLOC(added && finding.message && !failed);
+	*added = finding;
+	return NULL;
+}
+
+const char *lint_written_name(const char *name, struct text *buffer)
+{
+	text_clear(buffer);
+	text_add_bytes(buffer, name, name_length_as_written(name));
+	return text_string(buffer);
+}
+
+struct session {
+	const struct cli *cli;
+	const struct workspace *options;
+	struct lint_findings findings;
+	bool compared_all; /* with a catalogue */
+};
+
+/* What a reader warns of in these words is about to be a finding. */
+static void pass_other_warnings(UNUSED void *self, const char *message)
+{
+	if (!strstr(message, "is already defined") && !strstr(message, "names are repeats") &&
+	    !strstr(message, "is unknown and is not encoded"))
+		print_message("%s", message);
+}
+
+static const struct reporter reader_reporter = { .warn = pass_other_warnings };
+
+/* A file that does not say is taken to be for this machine if most of its names are. */
+static struct pmuscope_error *fits_this_machine(struct lint *lint)
+{
+	size_t n_known = 0;
+	for (size_t i = 0; i < lint->set->n_events; i++) {
+		struct event_matches matches;
+		TRY(catalog_find_event(lint->workspace->catalog, lint->set->events[i].name,
+				       &matches));
+		n_known += matches.n && matches.found[0]->origin.format != FORMAT_BUILT_IN;
+	}
+	lint->cpu_known = n_known > lint->set->n_events / 2;
+	return NULL;
+}
+
+/* MODEL is one of TREE's, or NULL for those that match the CPU. CPU is a guess, or NULL. */
+static struct pmuscope_error *lint_for_cpu(struct session *self, const struct definition_tree *tree,
+					   const struct tree_model *model, const char *cpu)
+{
+	AUTO_WORKSPACE workspace = { .sysroot = self->options->sysroot,
+				     .model = cpu ? cpu : self->options->model,
+				     .catalogs = self->options->catalogs };
+	TRY(workspace_open(&workspace, self->cli));
+	struct definition_set set = { 0 };
+	struct lint lint = { &self->findings, &set, &workspace,
+			     workspace.model || workspace.sysroot };
+	struct read_target target = { &workspace.arena, &set, &reader_reporter,
+				      lint.cpu_known ? machine_identity(workspace.machine) : NULL };
+	bool found = true;
+	TRY(model ? tree_read_model(model, &target) : tree_read_matching(tree, &target, &found));
+	if (!found)
+		return error_in_file(tree->root, 0, "has no files for this CPU");
+	if (!lint.cpu_known)
+		TRY(fits_this_machine(&lint));
+	self->compared_all &= lint.cpu_known && !catalog_gap(workspace.catalog);
+	TRY(lint_events(&lint));
+	TRY(lint_pairs(&lint));
+	return lint_metrics(&lint);
+}
+
+static struct pmuscope_error *lint_model(struct session *self, const struct definition_tree *tree,
+					 const struct tree_model *model)
+{
+	const char *path = model->files[0], *cpu;
+	AUTO_TEXT content = { 0 };
+	struct stat status;
+	/* A pipe can be read only once. */
+	if (model->n_files == 1 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+		TRY(file_read_text(path, MEBIBYTES(DEFINITION_FILE_LIMIT_MIB), &content));
+	/* One perfctr file has the sets of three CPUs. */
+	static const char *const perfctr_cpus[][2] = { { "_INTEL_P5,", "pentium" },
+						       { "_INTEL_P5MMX,", "pentium-mmx" },
+						       { "_CYRIX_MII,", "cyrix-mii" } };
+	bool is_perfctr = false;
+	for (size_t i = 0; i < ARRAY_LENGTH(perfctr_cpus); i++) {
+		if (!strstr(text_string(&content), perfctr_cpus[i][0]))
+			continue;
+		is_perfctr = true;
+		TRY(lint_for_cpu(self, tree, model, perfctr_cpus[i][1]));
+	}
+	if (is_perfctr)
+		return NULL;
+	TRY(guess_model(path, content.data, &self->findings.arena, &cpu));
+	text_release(&content);
+	return lint_for_cpu(self, tree, model, cpu);
+}
+
+static struct pmuscope_error *lint_path(struct session *self, const char *path)
+{
+	struct definition_tree tree;
+	TRY(tree_open(path, &self->findings.arena, &tree));
+	if (self->options->model || self->options->sysroot)
+		return lint_for_cpu(self, &tree, NULL, NULL);
+	size_t n_models = tree.names_one_cpu ? 1 : tree.n_models;
+	for (size_t i = 0; i < n_models; i++) {
+		report_progress(&terminal_reporter, "checking", i, n_models);
+		TRY(lint_model(self, &tree, &tree.models[i]));
+	}
+	report_progress(&terminal_reporter, "checking", n_models, n_models);
+	return NULL;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+	const struct lint_finding *a = left, *b = right;
+	int order = strcmp(a->origin.file, b->origin.file);
+	order = order ? order
+		      : (a->origin.line > b->origin.line) - (a->origin.line < b->origin.line);
+	order = order ? order : strcmp(a->name, b->name);
+	return order ? order : strcmp(a->message, b->message);
+}
+
+/* Models may share a file, and then each finds the same in it. */
+static void sort_findings(struct lint_findings *findings)
+{
+	if (!findings->n)
+		return;
+	qsort(findings->items, findings->n, sizeof(*findings->items), compare_findings);
+	size_t n = 1;
+	for (size_t i = 1; i < findings->n; i++) {
+		if (compare_findings(&findings->items[n - 1], &findings->items[i]) != 0)
+			findings->items[n++] = findings->items[i];
+	}
+	findings->n = n;
+}
+
+static const char *severity_name(const struct lint_finding *finding)
+{
+	return finding->severity == LINT_ERROR ? "error" : "warning";
+}
+
+static void print_as_text(const struct lint_finding *finding)
+{
+	const struct palette *palette = palette_for(stdout);
+	print_printable(stdout, finding->origin.file, 0);
+	printf(":%u: %s%s%s: %s", finding->origin.line,
+	       finding->severity == LINT_ERROR ? palette->red : palette->yellow,
+	       severity_name(finding), palette->reset, palette->bold);
+	print_printable(stdout, finding->name, 0);
+	printf("%s: ", palette->reset);
+	print_printable(stdout, finding->message, 0);
+	printf(" %s[%s]%s\n", palette->dim, finding->check, palette->reset);
+}
+
+static void print_as_csv(const struct lint_finding *finding)
+{
+	const char *cells[] = { finding->name,	severity_name(finding), finding->check,
+				finding->value, finding->expected,	finding->message };
+	csv_print_text(stdout, finding->origin.file, true);
+	printf(",%u", finding->origin.line);
+	for (size_t i = 0; i < ARRAY_LENGTH(cells); i++)
+		csv_print_text(stdout, cells[i], false);
+	putchar('\n');
+}
+
+static json_t *finding_to_json(const struct lint_finding *finding)
+{
+	return json_pack("{s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:o}", "file",
+			 json_text(finding->origin.file), "line", json_count(finding->origin.line),
+			 "name", json_text(finding->name), "severity", severity_name(finding),
+			 "check", finding->check, "value", json_text(finding->value), "expected",
+			 json_text(finding->expected), "message", json_text(finding->message));
+}
+
+static struct pmuscope_error *print_findings(const struct session *self, int *status)
+{
+	enum output_format format = self->options->format;
+	AUTO_JSON rows = json_array();
+	if (format == OUTPUT_CSV)
+		puts("file,line,name,severity,check,value,expected,message");
+	for (size_t i = 0; i < self->findings.n; i++) {
+		const struct lint_finding *finding = &self->findings.items[i];
+		*status |= finding->severity == LINT_ERROR;
+		if (format == OUTPUT_JSON)
+			TRY_ALLOC(json_array_append_new(rows, finding_to_json(finding)) == 0);
+		else if (format == OUTPUT_CSV)
+			print_as_csv(finding);
+		else
+			print_as_text(finding);
+	}
+	if (format == OUTPUT_JSON)
+		return output_json(stdout, json_pack("{s:b, s:O}", "compared", self->compared_all,
+						     "findings", rows));
+	/* A script sees nothing at all of a clean file. */
+	if (!self->compared_all && (self->findings.n || isatty(STDERR_FILENO)))
+		print_message("not compared with a catalogue: that needs the CPU (--model) and its "
+			      "events ('pmuscope catalog status')");
+	return NULL;
+}
+
+static void session_release(struct session *self)
+{
+	arena_release(&self->findings.arena);
+}
+
+static struct pmuscope_error *run(const struct cli *cli, int argc, char **argv, int *status)
+{
+	AUTO_WORKSPACE options = { 0 };
+	struct operands operands;
+	TRY(options_parse(cli, argc, argv, workspace_option, &options, &operands));
+	if (!operands.n)
+		return usage_error("name an event file to check");
+	CLEANUP(session_release) struct session self = { cli, &options, .compared_all = true };
+	for (int i = 0; i < operands.n; i++)
+		TRY(lint_path(&self, operands.words[i]));
+	sort_findings(&self.findings);
+	return print_findings(&self, status);
+}
+
+const struct command catalog_lint_command = {
+	.name = "catalog lint",
+	.summary = "Find the mistakes in an event file",
+	.usage = "[OPTION...] FILE...",
+	.description =
+		"Reports repeated names, different events with one encoding, values too wide for "
+		"their field, impossible counters, missing extra registers, unknown fields, "
+		"formulas that name no event, and disagreements with the catalogue. The CPU is "
+		"that "
+		"of --model, or else the one that the file's heading, directory or name gives. "
+		"FILE "
+		"may be a tree. The status is 1 if any finding is an error.",
+	.options = (const struct option_spec[]){ MACHINE_OPTIONS, FORMAT_OPTION, { 0 } },
+	.run = run,
+};

@@ -1,0 +1,57 @@
+/* The checks of `catalog lint`, and what they find. */
+#pragma once
+
+#include "workspace.h"
+
+enum lint_severity {
+	LINT_WARNING,
+	LINT_ERROR,
+};
+
+struct lint_finding {
+	enum lint_severity severity;
+	const char *check; /* "repeated-name" */
+	struct definition_origin origin;
+	const char *name;
+	const char *message; /* complete: it has both values too */
+	const char *value, *expected; /* either may be NULL */
+};
+
+struct lint_findings {
+	struct arena arena;
+	struct lint_finding *items;
+	size_t n;
+};
+
+/* The definitions of one file or model, and the CPU that they are held against. */
+struct lint {
+	struct lint_findings *findings;
+	const struct definition_set *set;
+	struct workspace *workspace;
+	bool cpu_known; /* if not, the workspace's machine is just this one */
+};
+
+/* Copies all that FINDING points to, and sets its message. */
+PRINTF_LIKE(3, 4)
+struct pmuscope_error *lint_report(const struct lint *lint, struct lint_finding finding,
+				   const char *format, ...);
+
+/* A name without the "#2" of a repeat, in BUFFER. */
+const char *lint_written_name(const char *name, struct text *buffer);
+
+/* The catalogue's event of that name which is most like EVENT, or NULL in *RET. */
+struct pmuscope_error *lint_counterpart(const struct lint *lint,
+					const struct event_definition *event,
+					const struct event_definition **ret);
+
+struct pmuscope_error *lint_unknown_fields(const struct lint *lint, const char *name,
+					   struct definition_origin origin,
+					   const struct extra_field *extras, size_t n_extras);
+
+/* Each event by itself: its fields, its counters, and what the catalogue says. */
+struct pmuscope_error *lint_events(const struct lint *lint);
+
+/* Repeated names and shared encodings. */
+struct pmuscope_error *lint_pairs(const struct lint *lint);
+
+struct pmuscope_error *lint_metrics(const struct lint *lint);

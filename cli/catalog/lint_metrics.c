@@ -1,0 +1,170 @@
+/* The checks of metrics: that their formulas parse, and name what exists. */
+#include <string.h>
+
+#include "formats/reading.h"
+#include "lint.h"
+#include "metric/names.h"
+
+/* The names that the file and the catalogue's metrics define, sorted whatever their case. */
+struct known_names {
+	const char **names;
+	size_t n;
+};
+
+static int compare_names(const void *a, const void *b)
+{
+	return compare_ignoring_case(*(const char *const *)a, *(const char *const *)b);
+}
+
+static struct pmuscope_error *add_name(struct arena *arena, struct known_names *known,
+				       const char *name)
+{
+	if (!name)
+		return NULL;
+	const char **added = ARENA_PUSH(arena, known->names, known->n);
+	TRY_ALLOC(added);
+	*added = name;
+	return NULL;
+}
+
+static struct pmuscope_error *gather_names(const struct lint *lint, struct known_names *known)
+{
+	struct arena *arena = &lint->workspace->arena;
+	const struct definition_set *set = lint->set;
+	const struct metric_definition *const *others = NULL;
+	size_t n_others = 0;
+	if (lint->cpu_known)
+		TRY(catalog_metrics(lint->workspace->catalog, &others, &n_others));
+	for (size_t i = 0; i < set->n_events; i++)
+		TRY(add_name(arena, known, set->events[i].name));
+	for (size_t i = 0; i < set->n_metrics + n_others; i++) {
+		const struct metric_definition *metric =
+			i < n_others ? others[i] : &set->metrics[i - n_others];
+		TRY(add_name(arena, known, metric->name));
+		TRY(add_name(arena, known, metric->legacy_name));
+	}
+	if (known->n)
+		qsort(known->names, known->n, sizeof(char *), compare_names);
+	return NULL;
+}
+
+static bool is_known(const struct known_names *known, const char *name)
+{
+	return known->n && bsearch(&name, known->names, known->n, sizeof(char *), compare_names);
+}
+
+/* The name may stand among a PMU, terms and suffixes: cpu/NAME,cmask=1/u. */
+static bool holds_known_name(const struct known_names *known, const char *spelling)
+{
+	char piece[NAME_LIMIT + 1];
+	for (const char *at = spelling; *at; at += strspn(at, "/,:")) {
+		size_t length = strcspn(at, "/,:");
+		snprintf(piece, sizeof(piece), "%.*s",
+			 (int)(length < NAME_LIMIT ? length : NAME_LIMIT), at);
+		if (is_known(known, piece))
+			return true;
+		at += length;
+	}
+	return is_known(known, spelling);
+}
+
+static struct pmuscope_error *exists(const struct lint *lint, const struct known_names *known,
+				     const struct metric_name *name, bool *ret)
+{
+	*ret = name->kind == METRIC_NAME_BUILT_IN || name->kind == METRIC_NAME_OPTIONAL_EVENT ||
+	       (name->kind != METRIC_NAME_UNDEFINED && holds_known_name(known, name->name));
+	if (*ret || name->kind != METRIC_NAME_EVENT)
+		return NULL;
+	AUTO_EVENT_LIST list = { .catalog = lint->workspace->catalog };
+	AUTO(pmuscope_error) problem = event_list_parse_for(&list, name->name, NULL);
+	if (problem && pmuscope_error_code(problem) == PMUSCOPE_ERROR_NO_MEMORY)
+		return TAKE(problem);
+	*ret = !problem || pmuscope_error_code(problem) != PMUSCOPE_ERROR_UNKNOWN_NAME;
+	return NULL;
+}
+
+static struct pmuscope_error *check_formula(const struct lint *lint,
+					    const struct known_names *known,
+					    const struct metric_definition *metric)
+{
+	AUTO_ARENA arena = { 0 };
+	struct metric_name *names;
+	size_t n_names;
+	struct lint_finding finding = { LINT_ERROR, "bad-formula", metric->origin, metric->name,
+					.value = metric->formula };
+	AUTO(pmuscope_error) problem = metric_definition_names(metric, &arena, &names, &n_names);
+	if (problem && pmuscope_error_code(problem) == PMUSCOPE_ERROR_NO_MEMORY)
+		return TAKE(problem);
+	if (problem)
+		return lint_report(lint, finding, "%s", pmuscope_error_message(problem));
+
+	/* A file of metrics alone relies on events that only its CPU's catalogue has. */
+	bool has_catalog = lint->cpu_known && !catalog_gap(lint->workspace->catalog);
+	finding.check = "unknown-name";
+	for (size_t i = 0; i < n_names; i++) {
+		bool found;
+		TRY(exists(lint, known, &names[i], &found));
+		if (found)
+			continue;
+		bool is_sure =
+			has_catalog || lint->set->n_events || names[i].kind != METRIC_NAME_EVENT;
+		finding.severity = is_sure ? LINT_ERROR : LINT_WARNING;
+		finding.value = names[i].name;
+		TRY(lint_report(lint, finding, "the %s names %s, which %s",
+				names[i].in_threshold ? "threshold" : "formula", names[i].name,
+				has_catalog ? "neither the file nor the catalogue defines"
+					    : "the file does not define"));
+	}
+	return NULL;
+}
+
+static int compare_metrics(const void *left, const void *right)
+{
+	const struct metric_definition *a = left, *b = right;
+	int order = compare_ignoring_case(a->name, b->name);
+	return order ? order : strcmp(a->pmu, b->pmu);
+}
+
+static struct pmuscope_error *check_repeat(const struct lint *lint,
+					   const struct metric_definition *sorted,
+					   const struct metric_definition *metric)
+{
+	AUTO_TEXT name = { 0 };
+	struct metric_definition key = { .name = lint_written_name(metric->name, &name),
+					 .pmu = metric->pmu };
+	const struct metric_definition *first =
+		bsearch(&key, sorted, lint->set->n_metrics, sizeof(key), compare_metrics);
+	if (!first || first->name == metric->name || strcmp(key.name, metric->name) == 0)
+		return NULL;
+	struct lint_finding finding = { strcmp(first->formula, metric->formula) ? LINT_ERROR
+										: LINT_WARNING,
+					"repeated-name",
+					metric->origin,
+					metric->name,
+					.value = metric->formula,
+					.expected = first->formula };
+	return lint_report(
+		lint, finding, "is '%.200s', but the name already means '%.200s', from %s:%u",
+		metric->formula, first->formula, basename(first->origin.file), first->origin.line);
+}
+
+struct pmuscope_error *lint_metrics(const struct lint *lint)
+{
+	const struct definition_set *set = lint->set;
+	if (!set->n_metrics)
+		return NULL;
+	struct known_names known = { 0 };
+	TRY(gather_names(lint, &known));
+	AUTO_FREE struct metric_definition *sorted = calloc(set->n_metrics, sizeof(*sorted));
+	TRY_ALLOC(sorted);
+	memcpy(sorted, set->metrics, set->n_metrics * sizeof(*sorted));
+	qsort(sorted, set->n_metrics, sizeof(*sorted), compare_metrics);
+	for (size_t i = 0; i < set->n_metrics; i++) {
+		const struct metric_definition *metric = &set->metrics[i];
+		TRY(lint_unknown_fields(lint, metric->name, metric->origin, metric->extras,
+					metric->n_extras));
+		TRY(check_repeat(lint, sorted, metric));
+		TRY(check_formula(lint, &known, metric));
+	}
+	return NULL;
+}
