@@ -14,6 +14,7 @@ command_sources = files(
   'doctor/doctor.c',
   'doctor/examine.c',
   'doctor/print.c',
+  'doctor/registers.c',
   'doctor/settings.c',
   'encode.c',
   'event_details.c',

@@ -2,12 +2,15 @@
 #include "findings.h"
 
 enum {
-	OPTION_SAVE = 1
+	OPTION_SAVE = 1,
+	OPTION_RESTORE,
 };
 
 static const struct option_spec options[] = {
 	{ OPTION_SAVE, 0, "save", "DIR",
 	  "Also copy what describes this machine to DIR, for --sysroot" },
+	{ OPTION_RESTORE, 0, "restore", NULL,
+	  "First restore the registers that a killed run of --backend msr left" },
 	FORMAT_OPTION,
 	MACHINE_OPTIONS,
 	{ 0 },
@@ -16,15 +19,19 @@ static const struct option_spec options[] = {
 struct doctor {
 	struct workspace *workspace;
 	const char *save_directory;
+	bool restore;
 };
 
 static struct pmuscope_error *handle_option(void *self, const struct option_spec *option,
 					    const char *value)
 {
 	struct doctor *doctor = self;
-	if (option->id != OPTION_SAVE)
+	if (option->id == OPTION_SAVE)
+		doctor->save_directory = value;
+	else if (option->id == OPTION_RESTORE)
+		doctor->restore = true;
+	else
 		return workspace_option(doctor->workspace, option, value);
-	doctor->save_directory = value;
 	return NULL;
 }
 
@@ -46,9 +53,12 @@ static struct pmuscope_error *run(const struct cli *cli, int argc, char **argv, 
 	}
 
 	struct findings findings = { .arena = &workspace.arena };
+	if (doctor.restore)
+		TRY(restore_registers(&findings, machine));
 	if (!machine_is_described(machine)) {
 		TRY(examine_counting(&findings, machine));
 		TRY(examine_settings(&findings, machine));
+		TRY(examine_registers(&findings, workspace.catalog));
 	}
 	TRY(examine_catalog(&findings, workspace.catalog));
 	return print_findings(&findings, machine, workspace.format);

@@ -34,6 +34,10 @@ struct pmuscope_error *findings_add(struct findings *findings, struct finding fi
 struct pmuscope_error *examine_counting(struct findings *findings, struct machine *machine);
 struct pmuscope_error *examine_settings(struct findings *findings, struct machine *machine);
 struct pmuscope_error *examine_catalog(struct findings *findings, struct catalog *catalog);
+struct pmuscope_error *examine_registers(struct findings *findings, struct catalog *catalog);
+
+/* Undoes what a killed run left in the registers, and adds a finding that says so. */
+struct pmuscope_error *restore_registers(struct findings *findings, struct machine *machine);
 
 struct pmuscope_error *print_findings(const struct findings *findings, struct machine *machine,
 				      enum output_format format);

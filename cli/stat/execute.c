@@ -1,6 +1,7 @@
 /* The whole job: run the series, and print it where and how the settings say. */
 #include <time.h>
 
+#include "count/msr/msr.h"
 #include "stat/print.h"
 #include "stat/series.h"
 
@@ -146,6 +147,21 @@ static struct pmuscope_error *count_and_print(struct job *job, struct series *se
 	return TAKE(error);
 }
 
+static struct pmuscope_error *list_register_writes(const struct measurement *measurement)
+{
+	struct counting_options options = {
+		.backend = PLAN_FOR_MSR,
+		.plan = measurement->plan,
+		.pass = COUNT_ALL_PASSES,
+		.target = measurement->target,
+		.reporter = &terminal_reporter,
+	};
+	AUTO_TEXT writes = { 0 };
+	TRY(msr_list_writes(measurement->machine, &options, &writes));
+	fputs(text_string(&writes), stdout);
+	return NULL;
+}
+
 struct pmuscope_error *stat_execute(const struct cli *cli, struct stat_settings *settings,
 				    const struct stat_hooks *hooks, struct operands command,
 				    int *status)
@@ -156,6 +172,8 @@ struct pmuscope_error *stat_execute(const struct cli *cli, struct stat_settings 
 	measurement->describes_fully = settings->layout == LAYOUT_JSON;
 	if (settings->verbose)
 		TRY(describe_plan(measurement, stderr));
+	if (settings->dry_run)
+		return list_register_writes(measurement);
 
 	AUTO_DESTINATION destination = { 0 };
 	AUTO_PRINTER printer = { .settings = settings };

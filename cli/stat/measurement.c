@@ -1,7 +1,6 @@
 #include "stat/measurement.h"
 
-#include <errno.h>
-#include <sched.h>
+#include "count/msr/msr.h"
 
 static bool counts_only_uncore(const struct event_list *list)
 {
@@ -18,15 +17,7 @@ static bool counts_only_uncore(const struct event_list *list)
 /* The registers count a CPU, not a task, so the command is kept on the one that is counted. */
 static struct pmuscope_error *pin_to_one_cpu(struct measurement *measurement)
 {
-	const struct cpu_list *online;
-	TRY(machine_online_cpus(measurement->machine, &online));
-	int *cpu = ARENA_NEW(&measurement->arena, int, 1);
-	TRY_ALLOC(cpu);
-	bool is_local = machine_is_local(measurement->machine);
-	*cpu = is_local ? sched_getcpu() : online->cpus[0];
-	if (*cpu < 0)
-		return error_from_errno(errno, "cannot tell which CPU this is; give -C");
-	measurement->target.cpus = (struct cpu_list){ cpu, 1 };
+	TRY(msr_choose_cpu(measurement->events, &measurement->arena, &measurement->target.cpus));
 	measurement->pinned = measurement->target.cpus;
 	return NULL;
 }
@@ -56,6 +47,8 @@ static struct pmuscope_error *choose_target(struct measurement *measurement)
 			return pin_to_one_cpu(measurement);
 		target->kind = TARGET_CHILD;
 	}
+	if (settings->workspace.use_msr)
+		measurement->pinned = settings->cpus;
 	return NULL;
 }
 
@@ -76,7 +69,8 @@ static struct pmuscope_error *make_plan(struct measurement *measurement)
 	options.n_bundles = settings->metrics_apart ? 0 : measurement->n_metrics;
 	options.skip_unplaceable = true;
 	if (settings->dry_run)
-		TRY(plan_create(measurement->events, &options, &measurement->plan));
+		TRY(msr_plan(measurement->events, &options, &measurement->target, true,
+			     &measurement->plan));
 	else
 		TRY(count_plan(measurement->events, &options, &measurement->target,
 			       &measurement->plan));

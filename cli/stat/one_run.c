@@ -125,8 +125,10 @@ static struct pmuscope_error *meet_deadlines(struct run *run)
 static struct pmuscope_error *wait_for_end(struct run *run)
 {
 	while (!run->done) {
-		uint64_t deadline = MIN(MIN(run->delay_due, run->interval_due),
-					MIN(run->timeout_due, run->check_due));
+		uint64_t deadline;
+		TRY(counting_tick(run->counting, &deadline));
+		deadline = MIN(deadline, MIN(run->delay_due, run->interval_due));
+		deadline = MIN(deadline, MIN(run->timeout_due, run->check_due));
 		struct pollfd fds[2] = { [1] = { run->series->control.commands, POLLIN, 0 } };
 		enum wake_cause cause;
 		TRY(supervisor_wait(run->supervisor, deadline, fds, ARRAY_LENGTH(fds), &cause));
@@ -209,7 +211,7 @@ struct pmuscope_error *count_one_run(struct series *series, struct supervisor *s
 	if (series->command[0])
 		TRY(child_prepare(supervisor, series->command, &measurement->pinned));
 	pid_t child = supervisor->child;
-	if (options.target.kind == TARGET_CHILD) {
+	if (options.target.kind == TARGET_CHILD || (child && measurement->pinned.n)) {
 		options.target.tasks = &child;
 		options.target.n_tasks = 1;
 		options.enable_on_exec = !settings->delay_ms && !settings->start_disabled;

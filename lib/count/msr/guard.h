@@ -52,5 +52,5 @@ struct pmuscope_error *msr_guard_restore(struct msr_guard *guard);
 /* How many registers of a killed run msr_guard_create() has put back. */
 size_t msr_guard_recovered(const struct msr_guard *guard);
 
-/* Takes the lock if it is free, and tells whether it was. */
+/* True if another run has the lock, so that a journal is no leftover. */
 bool msr_guard_held_elsewhere(struct machine *machine);

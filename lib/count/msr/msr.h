@@ -1,4 +1,7 @@
-/* What the MSR back end offers beyond count.h. It counts whole CPUs: a command must be pinned. */
+/*
+ * What the MSR back end offers beyond count.h. Its target is TARGET_CPUS. A child in the target's
+ * TASKS must be pinned to those CPUs; software events then follow it, through the kernel.
+ */
 #pragma once
 
 #include "count/count.h"

@@ -100,7 +100,8 @@ static void add_core(struct machine *machine, const struct pmu *pmu, bool hybrid
 		.counters = machine_core_counters(machine, pmu),
 		.stride = 1,
 	};
-	if (hybrid && !machine_is_described(machine))
+	/* Under --model the one CPU that there is is a big core. */
+	if (hybrid && (!machine_is_described(machine) || table->n_units > 1))
 		unit->cpus = pmu->n_boxes ? &pmu->boxes[0].cpus : &unknown_cpus;
 	if (between(pmu->design, DESIGN_PENTIUM, DESIGN_CYRIX))
 		describe_pentium(unit);
