@@ -5,10 +5,12 @@ unit_tests = [
   'index',
   'base',
   'plan',
+  'count',
+  'count_access',
   'plan_properties',
 ]
 
-support_library = static_library('test-support', 'support.c', fake_sources,
+support_library = static_library('test-support', 'support.c', 'count_support.c', fake_sources,
   include_directories: test_includes,
   dependencies: [modules, cmocka],
 )
