@@ -56,14 +56,14 @@ static struct pmuscope_error *examine_core(struct findings *findings, struct mac
 		return add_diagnosis(findings, finding, diagnose_missing_pmu(machine, core));
 	uint64_t cycles =
 		PERF_COUNT_HW_CPU_CYCLES | (hybrid ? (uint64_t)core->boxes->type << 32 : 0);
-	int errnum = try_event(machine, PERF_TYPE_HARDWARE, cycles, false, -1);
+	unsigned usable = count_free_counters(machine, core);
+	int errnum = usable ? 0 : try_event(machine, PERF_TYPE_HARDWARE, cycles, false, -1);
 	if (errnum)
 		return add_failure(findings, finding, machine, (struct access_request){ 0 },
 				   errnum);
 
 	struct core_counters counters = machine_core_counters(machine, core);
 	unsigned general = (unsigned)__builtin_popcount(counters.general);
-	unsigned usable = count_free_counters(machine, core);
 	/* With no cycle counter to take, the watchdog has a general one. */
 	unsigned watchdog = !counters.fixed && machine_watchdog_active(machine);
 	if (usable + watchdog >= general)
@@ -152,7 +152,7 @@ struct pmuscope_error *examine_counting(struct findings *findings, struct machin
 			   (struct access_request){ .kernel_mode = true }));
 	TRY(examine_access(
 		findings, machine,
-		(struct finding){ "whole-cpus", "Whole CPUs", .detail = "-a, -C and -G" },
+		(struct finding){ "whole-cpus", "Whole CPUs", .detail = "for -a, -C and -G" },
 		(struct access_request){ .whole_cpu = true }));
 	TRY(examine_uncore(findings, machine));
 	return examine_tracepoints(findings, machine);

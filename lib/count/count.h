@@ -15,7 +15,7 @@ enum target_kind {
 	TARGET_CPUS, /* whatever runs there, or for an event with a cgroup only that */
 };
 
-/* Uncore events count for whole packages whatever the target: all, or those that hold CPUS. */
+/* Uncore events count for whole boxes whatever the target: all, or those that serve CPUS. */
 struct count_target {
 	enum target_kind kind;
 	const pid_t *tasks;
@@ -34,6 +34,9 @@ struct pmuscope_error *count_plan(const struct event_list *list, const struct pl
 
 /* How many general counters of a core PMU the calling thread can have at once, by trying. */
 unsigned count_free_counters(struct machine *machine, const struct pmu *core);
+
+/* Sets PATH to the directory that the names of cgroups start from, with a slash at its end. */
+void count_cgroup_root(const struct machine *machine, struct text *path);
 
 #define COUNT_ALL_PASSES SIZE_MAX
 

@@ -114,25 +114,47 @@ static bool shares_package(const struct topology *topology, const int *cpus, siz
 	return false;
 }
 
+/* Whether a box that is opened on CPU sees one of the target's CPUs. */
+static bool serves_target(struct counting *counting, const struct topology *topology,
+			  const struct cpu_list *mask, int cpu)
+{
+	const struct cpu_list *wanted = &counting->options.target.cpus;
+	/* With several CPUs of a package in its mask, it belongs to a core or a last-level cache. */
+	const char *domain = mask->n >= topology->n_cores ? "topology/thread_siblings_list" :
+							    "cache/index3/shared_cpu_list";
+	AUTO_TEXT spelling = { 0 };
+	if (mask->n <= topology->n_packages ||
+	    !machine_read_text(counting->machine, &spelling, "sys/devices/system/cpu/cpu%d/%s", cpu,
+			       domain))
+		return shares_package(topology, wanted->cpus, wanted->n, cpu);
+	struct cpu_list served;
+	AUTO(pmuscope_error)
+	malformed = cpu_list_parse(&counting->arena, text_string(&spelling), &served);
+	for (size_t i = 0; !malformed && i < served.n; i++) {
+		if (cpu_list_has(wanted, served.cpus[i]))
+			return true;
+	}
+	return malformed;
+}
+
 /* A box that many CPUs share is opened on one of them, or its count would be multiplied. */
 static struct pmuscope_error *add_shared_box(struct counting *counting, struct reading reading)
 {
 	const struct count_target *target = &counting->options.target;
 	const struct cpu_list *online;
 	TRY(machine_online_cpus(counting->machine, &online));
-	bool has_mask = reading.box && reading.box->cpus.n;
+	const struct cpu_list *mask = reading.box ? &reading.box->cpus : &(struct cpu_list){ 0 };
 	bool some_cpus = target->kind == TARGET_CPUS && target->cpus.n < online->n;
 	const struct topology *topology = NULL;
-	if (some_cpus || !has_mask)
+	if (some_cpus || !mask->n)
 		TRY(machine_topology(counting->machine, &topology));
 
-	const struct cpu_list *cpus = has_mask ? &reading.box->cpus : online;
+	const struct cpu_list *cpus = mask->n ? mask : online;
 	for (size_t i = 0; i < cpus->n; i++) {
 		reading.cpu = cpus->cpus[i];
-		if (!has_mask && shares_package(topology, cpus->cpus, i, reading.cpu))
+		if (!mask->n && shares_package(topology, cpus->cpus, i, reading.cpu))
 			continue;
-		if (!some_cpus ||
-		    shares_package(topology, target->cpus.cpus, target->cpus.n, reading.cpu))
+		if (!some_cpus || serves_target(counting, topology, mask, reading.cpu))
 			TRY(add_reading(counting, reading));
 	}
 	return NULL;

@@ -49,6 +49,7 @@ static void read_machine(struct fake_perf *fake, char *rest)
 		{ "vendor", .word = &fake->vendor },
 		{ "family", .number = &fake->family },
 		{ "model", .number = &fake->model },
+		{ "midr", .number = &fake->midr },
 		{ "cpus", .number = &fake->n_cpus },
 		{ "packages", .number = &fake->n_packages },
 		{ "smt", .number = &fake->smt },

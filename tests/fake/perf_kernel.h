@@ -5,6 +5,7 @@
  * A description has one statement a line, a word and then KEY=VALUE settings:
  *
  *   machine  vendor=GenuineIntel family=6 model=0x5e cpus=4 packages=1 smt=0 hypervisor=0
+ *            midr=0        not 0: an arm64 CPU, in place of the first three
  *            watchdog=0    1: the watchdog holds the cycle counter, or else counter 0
  *            step=1000000000    nanoseconds that pass in each round of reads; 0: none
  *   access   paranoid=-1 perfmon=0 admin=0 lockdown=0 seccomp=ERRNO (0: no filter)

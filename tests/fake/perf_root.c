@@ -34,6 +34,10 @@ static void put(const struct directory *directory, const char *name, const char 
 static void put_formats(const struct directory *directory, const struct fake_perf *fake,
 			const struct fake_pmu *pmu)
 {
+	if (fake->midr) {
+		put(directory, "format/event", "config:0-15");
+		return;
+	}
 	bool intel = strcmp(fake->vendor, "GenuineIntel") == 0;
 	put(directory, "format/event", "config:0-7%s", intel ? "" : ",32-35");
 	put(directory, "format/umask", "config:8-15%s", intel && pmu->uncore ? ",32-57" : "");
@@ -82,13 +86,26 @@ static void put_cpu(const char *root, const struct fake_perf *fake, int64_t cpu)
 	put(&directory, "core_id", "%" PRId64, cpu % per_package / (fake->smt ? 2 : 1));
 }
 
-void fake_perf_write_root(const struct fake_perf *fake, const char *directory)
+static void put_cpuinfo(const struct directory *root, const struct fake_perf *fake)
 {
-	const struct directory root = { .root = directory };
-	put(&root, "proc/cpuinfo",
+	unsigned midr = (unsigned)fake->midr;
+	if (midr) {
+		put(root, "proc/cpuinfo",
+		    "processor\t: 0\nCPU implementer\t: 0x%02x\nCPU architecture: 8\n"
+		    "CPU variant\t: 0x%x\nCPU part\t: 0x%03x\nCPU revision\t: %u\n",
+		    midr >> 24, midr >> 20 & 15, midr >> 4 & 0xfff, midr & 15);
+		return;
+	}
+	put(root, "proc/cpuinfo",
 	    "processor\t: 0\nvendor_id\t: %s\ncpu family\t: %" PRId64 "\nmodel\t\t: %" PRId64
 	    "\nstepping\t: 3\nflags\t\t: fpu tsc msr mmx%s\n",
 	    fake->vendor, fake->family, fake->model, fake->hypervisor ? " hypervisor" : "");
+}
+
+void fake_perf_write_root(const struct fake_perf *fake, const char *directory)
+{
+	const struct directory root = { .root = directory };
+	put_cpuinfo(&root, fake);
 	put(&root, "proc/self/status", "Name:\tpmuscope\nCapEff:\t%016" PRIx64 "\nSeccomp:\t%d",
 	    (fake->perfmon ? BIT(38) : 0) | (fake->admin ? BIT(21) : 0), fake->seccomp ? 2 : 0);
 	put(&root, "proc/sys/kernel/perf_event_paranoid", "%" PRId64, fake->paranoid);

@@ -5,8 +5,8 @@
 #include "fake/perf_kernel.h"
 #include "unit/support.h"
 
-#define HYBRID(big_share, small_share)                                       \
-	"machine model=0x97\n"                                               \
+#define HYBRID(big_share, small_share)                                                \
+	"machine model=0x97\n"                                                        \
 	"core name=cpu_core type=4 general=8 fixed=4 cpus=0-1 share=" #big_share "\n" \
 	"core name=cpu_atom type=10 general=6 fixed=3 cpus=2-3 share=" #small_share "\n"
 
@@ -45,11 +45,11 @@ static inline struct count_value rig_total(const struct rig *rig, size_t request
 	return rig_select(rig, request, (struct count_selection){ 0 });
 }
 
-#define assert_count(count, expected_status, expected_value)                          \
-	do {                                                                          \
-		struct count_value count_ = (count);                                  \
+#define assert_count(count, expected_status, expected_value)                            \
+	do {                                                                            \
+		struct count_value count_ = (count);                                    \
 		assert_string_equal(count_status_name(count_.status), expected_status); \
-		assert_int_equal(count_.value, expected_value);                       \
+		assert_int_equal(count_.value, expected_value);                         \
 	} while (0)
 
 #define assert_mentions(text, words) check_mentions(text, words, __FILE__, __LINE__)

@@ -1,5 +1,6 @@
 /* Values, statuses and sums, on the fake kernel. */
 #include <malloc.h>
+#include <string.h>
 
 #include "unit/count_support.h"
 
@@ -16,8 +17,10 @@ static void scaling_does_not_overflow(UNUSED void **state)
 	for (int i = 0; i < 20000; i++) {
 		uint64_t raw = next_random(&seed) >> i % 61, enabled = next_random(&seed) >> i % 59;
 		uint64_t running = next_random(&seed) >> i % 53 | 1;
-		unsigned __int128 exact = ((unsigned __int128)raw * enabled + running / 2) / running;
-		assert_int_equal(count_scale(raw, enabled, running), exact >> 64 ? UINT64_MAX : exact);
+		unsigned __int128 exact =
+			((unsigned __int128)raw * enabled + running / 2) / running;
+		assert_int_equal(count_scale(raw, enabled, running),
+				 exact >> 64 ? UINT64_MAX : exact);
 	}
 #endif
 }
@@ -102,8 +105,8 @@ static void intervals_are_differences(UNUSED void **state)
 
 static void each_cpu_is_scaled_by_its_own_times(UNUSED void **state)
 {
-	AUTO_RIG rig = rig_create("machine cpus=2\ncore\nevent cpu=0 rate=1000\nevent cpu=1 rate=10",
-				  "r11");
+	AUTO_RIG rig = rig_create(
+		"machine cpus=2\ncore\nevent cpu=0 rate=1000\nevent cpu=1 rate=10", "r11");
 	rig.options.target.kind = TARGET_CPUS;
 	/* A rival on CPU 0 alone, which wants the one counter that the event can use. */
 	fake_perf_describe(rig.fake, "event counters=1");
@@ -257,7 +260,7 @@ static void core_types_outside_the_cpus_are_not_opened(UNUSED void **state)
 	assert_count(rig_total(&rig, 0), "exact", 1000000);
 }
 
-#define SERVER                                                \
+#define SERVER                                                           \
 	"machine model=0x8f cpus=8 packages=2\ncore general=8 fixed=4\n" \
 	"uncore boxes=60 cpus=0,4\nevent rate=1\nevent pmu=uncore_cha_59 rate=100\n"
 
@@ -272,6 +275,38 @@ static void uncore_boxes_count_once_in_each_package(UNUSED void **state)
 	rig.options.target = (struct count_target){ TARGET_CPUS, .cpus = { (int[]){ 5, 6 }, 2 } };
 	rig_run(&rig);
 	assert_count(rig_total(&rig, 0), "exact", 59 + 100);
+}
+
+static void a_caches_box_is_counted_for_the_cpus_that_it_serves(UNUSED void **state)
+{
+	AUTO_RIG rig = rig_create("machine vendor=AuthenticAMD family=25 model=1 cpus=8\n"
+				  "uncore name=amd_l3 cpus=0,4\nevent cpu=4 rate=7",
+				  "amd_l3/event=4/");
+	const char *root = strrchr(machine_root(rig.machine), '/') + 1;
+	for (int cpu = 0; cpu < 8; cpu += 4) {
+		char path[128];
+		snprintf(path, sizeof(path),
+			 "%s/sys/devices/system/cpu/cpu%d/cache/index3/shared_cpu_list", root, cpu);
+		scratch_file(path, cpu ? "4-7\n" : "0-3\n");
+	}
+	rig.options.target = (struct count_target){ TARGET_CPUS, .cpus = { (int[]){ 6 }, 1 } };
+	rig_run(&rig);
+	assert_count(rig_total(&rig, 0), "exact", 7);
+}
+
+static void arm64_core_types_get_codes_that_older_kernels_take(UNUSED void **state)
+{
+	AUTO_RIG rig = rig_create("machine midr=0x410fd0b0\n"
+				  "core name=armv8_cortex_a55 type=8 fixed=0 cpus=0-1 share=25\n"
+				  "core name=armv8_cortex_a76 type=9 fixed=0 cpus=2-3 share=75\n"
+				  "event config=0x08 rate=400",
+				  "instructions");
+	rig.options.user_access = true;
+	rig_run(&rig);
+	assert_count(rig_total(&rig, 0), "exact", 400);
+	size_t n;
+	int fd = counting_descriptor(rig.counting, counting_readings(rig.counting, 0, &n));
+	assert_int_equal(fake_perf_attr(rig.fake, fd)->config1, 2);
 }
 
 static void an_uncore_box_with_fewer_counters_is_learnt(UNUSED void **state)
@@ -319,6 +354,8 @@ int main(void)
 		cmocka_unit_test(one_core_type_alone_is_not_extrapolated),
 		cmocka_unit_test(core_types_outside_the_cpus_are_not_opened),
 		cmocka_unit_test(uncore_boxes_count_once_in_each_package),
+		cmocka_unit_test(a_caches_box_is_counted_for_the_cpus_that_it_serves),
+		cmocka_unit_test(arm64_core_types_get_codes_that_older_kernels_take),
 		cmocka_unit_test(an_uncore_box_with_fewer_counters_is_learnt),
 		cmocka_unit_test(tool_events_take_the_callers_times),
 	};

@@ -51,8 +51,8 @@ static void check_level(int level, bool perfmon, enum target_kind kind, char out
 {
 	char description[96], fix[32];
 	snprintf(description, sizeof(description),
-		 "machine cpus=1\ncore\nevent rate=10 kernel=1\naccess paranoid=%d perfmon=%d", level,
-		 perfmon);
+		 "machine cpus=1\ncore\nevent rate=10 kernel=1\naccess paranoid=%d perfmon=%d",
+		 level, perfmon);
 	AUTO_RIG rig = rig_create(description, "instructions");
 	rig.options.target.kind = kind;
 	if (outcome != 'k' && outcome != 'u') {

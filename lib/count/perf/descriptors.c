@@ -47,15 +47,20 @@ static const char *const cgroup_mounts[] = {
 	"/sys/fs/cgroup",
 };
 
+void count_cgroup_root(const struct machine *machine, struct text *path)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(cgroup_mounts); i++) {
+		text_clear(path);
+		text_printf(path, "%s%s/", machine_root(machine), cgroup_mounts[i]);
+		if (access(text_string(path), F_OK) == 0)
+			break;
+	}
+}
+
 static struct pmuscope_error *open_cgroup(struct counting *counting, const char *name, int *ret)
 {
 	AUTO_TEXT path = { 0 };
-	for (size_t i = 0; i < ARRAY_LENGTH(cgroup_mounts); i++) {
-		text_clear(&path);
-		text_printf(&path, "%s%s/", machine_root(counting->machine), cgroup_mounts[i]);
-		if (access(text_string(&path), F_OK) == 0)
-			break;
-	}
+	count_cgroup_root(counting->machine, &path);
 	if (starts_with(name, "/sys/fs/cgroup/")) {
 		text_clear(&path);
 		text_printf(&path, "%s/", machine_root(counting->machine));
