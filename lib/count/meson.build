@@ -17,6 +17,7 @@ library_sources += files(
   'perf/open.c',
   'perf/probe.c',
   'perf/refusal.c',
+  'perf/replan.c',
   'perf/run.c',
   'places.c',
   'values.c',

@@ -181,6 +181,33 @@ static void a_users_group_that_never_runs_says_so(UNUSED void **state)
 	assert_count(rig_total(&rig, 4), "exact", 1000000);
 }
 
+static void a_hopeless_group_does_not_hold_back_its_pass(UNUSED void **state)
+{
+	AUTO_RIG rig = rig_create("machine smt=1\ncore taken=1", "{r11,r12,r13,r14},cycles");
+	rig_run(&rig);
+	assert_count(rig_total(&rig, 0), "not-counted", 0);
+	assert_int_equal(rig_total(&rig, 4).value, 1000000);
+	require(rig.plan->n_warnings == 1);
+	assert_mentions(rig.plan->warnings[0], "only 3 general counters");
+}
+
+static void users_groups_that_fit_apart_are_planned_apart(UNUSED void **state)
+{
+	AUTO_RIG rig = rig_create("machine smt=1\ncore taken=1", "{r11,r12},{r13,r14}");
+	rig_run(&rig);
+	for (size_t i = 0; i < 4; i++)
+		assert_count(rig_total(&rig, i), "scaled", 1000000);
+}
+
+static void groups_are_tried_beside_the_pinned_events(UNUSED void **state)
+{
+	AUTO_RIG rig = rig_create("machine smt=1\ncore general=3", "r11:D,r12,r13,r14");
+	rig_run(&rig);
+	assert_count(rig_total(&rig, 0), "exact", 1000000);
+	for (size_t i = 1; i < 4; i++)
+		assert_count(rig_total(&rig, i), "scaled", 1000000);
+}
+
 static void a_member_without_room_is_not_taken_for_unsupported(UNUSED void **state)
 {
 	AUTO_RIG rig = rig_create("core general=2", "{r11,r12,r13}");
@@ -345,6 +372,9 @@ int main(void)
 		cmocka_unit_test(a_group_that_never_runs_teaches_it_too),
 		cmocka_unit_test(a_missing_fixed_counter_is_learnt),
 		cmocka_unit_test(a_users_group_that_never_runs_says_so),
+		cmocka_unit_test(a_hopeless_group_does_not_hold_back_its_pass),
+		cmocka_unit_test(users_groups_that_fit_apart_are_planned_apart),
+		cmocka_unit_test(groups_are_tried_beside_the_pinned_events),
 		cmocka_unit_test(a_member_without_room_is_not_taken_for_unsupported),
 		cmocka_unit_test(a_pinned_event_that_loses_its_counter_says_so),
 		cmocka_unit_test(core_types_add_up_without_scaling),

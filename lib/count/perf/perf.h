@@ -68,3 +68,7 @@ struct pmuscope_error *find_cgroup(struct counting *counting, const char *name, 
 /* After EMFILE: raises the limit if that is allowed and could help, or says what is needed. */
 struct pmuscope_error *make_room_for_descriptors(struct counting *counting);
 void restore_descriptor_limit(const struct perf_state *state);
+
+/* True if the kernel does not run GROUP for lack of counters. LIMIT then says which there are. */
+bool probe_group(struct machine *machine, const struct count_target *target,
+		 const struct plan *plan, const struct plan_group *group, struct counter_limit *limit);

@@ -4,12 +4,10 @@
  */
 #include <sched.h>
 
-#include "count/msr/msr.h"
 #include "count/perf/perf.h"
 
 enum {
 	LARGEST_TRIAL = 64,
-	MOST_LESSONS = 32,
 
 	ARM_INSTRUCTIONS = 0x08,
 	AMD_BRANCHES = 0xc2,
@@ -130,22 +128,29 @@ static bool move_to(const struct cpu_list *cpus, cpu_set_t *before)
 	return sched_setaffinity(0, sizeof(there), &there) == 0;
 }
 
-static bool learn_from_group(struct machine *machine, const struct count_target *target,
-			     const struct plan *plan, const struct plan_group *group,
-			     struct counter_limit *limit)
+static void add_group(struct trial *trial, const struct plan *plan, const struct plan_group *group)
+{
+	for (size_t i = 0; i < group->n_slots && trial->n_slots < LARGEST_TRIAL; i++) {
+		const struct plan_slot *slot = &plan->slots[group->first_slot + i];
+		if (slot->counter_kind != COUNTER_NONE)
+			trial->slots[trial->n_slots++] = slot;
+	}
+}
+
+bool probe_group(struct machine *machine, const struct count_target *target,
+		 const struct plan *plan, const struct plan_group *group, struct counter_limit *limit)
 {
 	const struct event *leader = &plan->slots[group->first_slot].event;
 	struct trial trial = { machine_kernel(machine), leader->boxes, .cpu = -1 };
-	for (size_t i = 0; i < group->n_slots && trial.n_slots < LARGEST_TRIAL; i++) {
-		const struct plan_slot *slot = &plan->slots[group->first_slot + i];
-		/* The user's own groups are theirs to get wrong, and are reported as they turn out.
-		 */
-		if (slot->event.group && !slot->event.modifiers.weak)
-			return false;
-		if (slot->counter_kind != COUNTER_NONE)
-			trial.slots[trial.n_slots++] = slot;
+	if (group->every_pass || !leader->n_boxes)
+		return false;
+	add_group(&trial, plan, group);
+	/* It has to run beside the plan's pinned groups, which come first. */
+	for (size_t i = 0; i < plan->n_groups && plan->groups[i].pass == 0; i++) {
+		if (plan->groups[i].pinned && plan->groups[i].pmu == group->pmu)
+			add_group(&trial, plan, &plan->groups[i]);
 	}
-	if (trial.n_slots < 2 || !leader->n_boxes || group->pinned)
+	if (trial.n_slots < 2)
 		return false;
 	bool uncore = group->pmu->role == PMU_UNCORE;
 	if (uncore || target->kind == TARGET_CPUS) {
@@ -181,108 +186,4 @@ unsigned count_free_counters(struct machine *machine, const struct pmu *core)
 	if (moved)
 		sched_setaffinity(0, sizeof(affinity), &affinity);
 	return (unsigned)trial.n_slots;
-}
-
-struct lessons {
-	struct counter_limit *limits; /* the caller's, then those learnt */
-	size_t n_given, n;
-};
-
-static bool is_new(const struct lessons *lessons, const struct counter_limit *limit)
-{
-	for (size_t i = lessons->n_given; i < lessons->n; i++) {
-		const struct counter_limit *known = &lessons->limits[i];
-		if (known->pmu != limit->pmu)
-			continue;
-		if ((known->fixed_taken & limit->fixed_taken) ||
-		    (known->general_count && known->general_count <= limit->general_count))
-			return false;
-	}
-	return true;
-}
-
-static bool learn(struct machine *machine, const struct count_target *target,
-		  const struct plan *plan, struct lessons *lessons)
-{
-	for (size_t i = 0; i < plan->n_groups && lessons->n < lessons->n_given + MOST_LESSONS;
-	     i++) {
-		struct counter_limit limit;
-		if (learn_from_group(machine, target, plan, &plan->groups[i], &limit) &&
-		    is_new(lessons, &limit)) {
-			lessons->limits[lessons->n++] = limit;
-			return true;
-		}
-	}
-	return false;
-}
-
-static void describe_lessons(const struct lessons *lessons, struct text *out)
-{
-	for (size_t i = lessons->n_given; i < lessons->n; i++) {
-		const struct counter_limit *limit = &lessons->limits[i];
-		bool superseded = false;
-		for (size_t j = i + 1; limit->general_count && j < lessons->n; j++)
-			superseded |= lessons->limits[j].pmu == limit->pmu &&
-				      lessons->limits[j].general_count;
-		if (superseded)
-			continue;
-		text_add(out, out->length ? ", and " : "");
-		if (limit->general_count)
-			text_printf(out, "%s has only %u general counter%s free", limit->pmu->name,
-				    limit->general_count, limit->general_count == 1 ? "" : "s");
-		else
-			text_printf(out, "fixed counter %d of %s is not free",
-				    __builtin_ctz(limit->fixed_taken), limit->pmu->name);
-	}
-}
-
-static struct pmuscope_error *add_warning(struct plan *plan, const char *learnt)
-{
-	const char **warnings = ARENA_NEW(&plan->arena, const char *, plan->n_warnings + 1);
-	TRY_ALLOC(warnings);
-	for (size_t i = 0; i < plan->n_warnings; i++)
-		warnings[i] = plan->warnings[i];
-	TRY_ALLOC(warnings[plan->n_warnings] = arena_printf(
-			  &plan->arena, "%s, so the events were planned again, in %zu pass%s",
-			  learnt, plan->n_passes, plan->n_passes == 1 ? "" : "es"));
-	plan->warnings = warnings;
-	plan->n_warnings++;
-	return NULL;
-}
-
-struct pmuscope_error *count_plan(const struct event_list *list, const struct plan_options *options,
-				  const struct count_target *target, struct plan **ret)
-{
-	struct machine *machine = catalog_machine(list->catalog);
-	if (machine_is_described(machine))
-		return plan_create(list, options, ret);
-	if (options->backend == PLAN_FOR_MSR)
-		return msr_plan(list, options, target, false, ret);
-
-	AUTO_FREE struct counter_limit *limits =
-		calloc(options->n_limits + MOST_LESSONS, sizeof(*limits));
-	TRY_ALLOC(limits);
-	for (size_t i = 0; i < options->n_limits; i++)
-		limits[i] = options->limits[i];
-	struct lessons lessons = { limits, options->n_limits, options->n_limits };
-	struct plan_options revised = *options;
-	revised.limits = limits;
-
-	AUTO(plan) plan = NULL;
-	AUTO_TEXT learnt = { 0 };
-	TRY(plan_create(list, options, &plan));
-	while (learn(machine, target, plan, &lessons)) {
-		text_clear(&learnt);
-		describe_lessons(&lessons, &learnt);
-		TRY_ALLOC(!learnt.failed);
-		plan_destroy(TAKE(plan));
-		revised.n_limits = lessons.n;
-		struct pmuscope_error *error = plan_create(list, &revised, &plan);
-		if (error)
-			return error_with_context(error, "%s", learnt.data);
-	}
-	if (learnt.length)
-		TRY(add_warning(plan, learnt.data));
-	*ret = TAKE(plan);
-	return NULL;
 }
