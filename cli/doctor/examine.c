@@ -37,6 +37,13 @@ static struct pmuscope_error *add_failure(struct findings *findings, struct find
 			    strerror(errnum));
 }
 
+/* A saved machine cannot be tried, so its settings overrule what the running kernel allows. */
+static bool saved_settings_forbid(struct machine *machine, struct access_request request)
+{
+	struct access_settings settings = read_access_settings(machine);
+	return !machine_is_local(machine) && level_forbids(&settings, request);
+}
+
 static struct pmuscope_error *examine_access(struct findings *findings, struct machine *machine,
 					     struct finding finding, struct access_request request)
 {
@@ -44,6 +51,8 @@ static struct pmuscope_error *examine_access(struct findings *findings, struct m
 	TRY(machine_online_cpus(machine, &online));
 	int errnum = try_event(machine, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,
 			       request.kernel_mode, request.whole_cpu ? online->cpus[0] : -1);
+	if (!errnum && saved_settings_forbid(machine, request))
+		errnum = EACCES;
 	return errnum ? add_failure(findings, finding, machine, request, errnum)
 		      : findings_add(findings, finding, "%s", finding.detail);
 }
@@ -58,15 +67,18 @@ static struct pmuscope_error *examine_core(struct findings *findings, struct mac
 		PERF_COUNT_HW_CPU_CYCLES | (hybrid ? (uint64_t)core->boxes->type << 32 : 0);
 	unsigned usable = count_free_counters(machine, core);
 	int errnum = usable ? 0 : try_event(machine, PERF_TYPE_HARDWARE, cycles, false, -1);
-	if (errnum)
-		return add_failure(findings, finding, machine, (struct access_request){ 0 },
-				   errnum);
+	struct access_request request = { 0 };
+	if (!is_access_error(errnum) && saved_settings_forbid(machine, request))
+		errnum = EACCES;
+	bool only_saved = errnum == ENOENT && !machine_is_local(machine);
+	if (errnum && !only_saved)
+		return add_failure(findings, finding, machine, request, errnum);
 
 	struct core_counters counters = machine_core_counters(machine, core);
 	unsigned general = (unsigned)__builtin_popcount(counters.general);
 	/* With no cycle counter to take, the watchdog has a general one. */
 	unsigned watchdog = !counters.fixed && machine_watchdog_active(machine);
-	if (usable + watchdog >= general)
+	if (only_saved || usable + watchdog >= general)
 		return findings_add(findings, finding, "%s: %u general and %d fixed counters",
 				    core->name, usable > general ? usable : general,
 				    __builtin_popcount(counters.fixed));

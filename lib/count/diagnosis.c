@@ -88,19 +88,22 @@ static int level_for(struct access_request request)
 	return request.kernel_mode ? LEVEL_FOR_KERNEL_MODE : LEVEL_FOR_USER_MODE;
 }
 
+bool level_forbids(const struct access_settings *settings, struct access_request request)
+{
+	return !settings->cap_perfmon && !settings->cap_sys_admin &&
+	       settings->paranoid > level_for(request);
+}
+
 static struct diagnosis blame_level(const struct access_settings *settings, int needed)
 {
-	static const char *const forbidden[] = {
-		[LEVEL_FOR_WHOLE_CPU] = "counting whole CPUs",
-		[LEVEL_FOR_KERNEL_MODE] = "counting in kernel mode",
-	};
+	const char *forbidden =
+		needed == LEVEL_FOR_WHOLE_CPU ? "counting whole CPUs" : "counting in kernel mode";
 	/* Distributions add the levels above 2, and Debian's does not yield to CAP_PERFMON. */
 	bool total = settings->paranoid > LEVEL_FOR_USER_MODE;
 	struct diagnosis diagnosis = { .kind = "paranoid" };
 	snprintf(diagnosis.cause, sizeof(diagnosis.cause),
 		 "perf_event_paranoid is %d, which forbids %s without %s", settings->paranoid,
-		 total ? "all counting" : forbidden[needed],
-		 total ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
+		 total ? "all counting" : forbidden, total ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
 	snprintf(diagnosis.fix, sizeof(diagnosis.fix),
 		 "run 'sudo sysctl kernel.perf_event_paranoid=%d'",
 		 total && settings->cap_perfmon ? LEVEL_FOR_USER_MODE : needed);
@@ -123,7 +126,7 @@ struct diagnosis diagnose_access(struct machine *machine, struct access_request 
 	if (errnum == ENOSYS)
 		return stated("kernel", "this kernel or sandbox has no perf_event_open system call",
 			      "use a kernel built with CONFIG_PERF_EVENTS");
-	if ((level_forbids_all && modest) || (!capable && settings.paranoid > level_for(request)))
+	if ((level_forbids_all && modest) || level_forbids(&settings, request))
 		return blame_level(&settings, level_for(request));
 	if (errnum == EPERM && !modest && strcmp(settings.lockdown, "confidentiality") == 0)
 		return stated("lockdown", "the kernel is locked down for confidentiality",

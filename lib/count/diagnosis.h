@@ -5,7 +5,7 @@
 
 #include "machine/machine.h"
 
-/* The settings that govern access. They only explain a refusal; they never predict one. */
+/* The settings that govern access. On a running kernel they explain a refusal, never predict it. */
 struct access_settings {
 	bool has_paranoid;
 	int paranoid;
@@ -23,6 +23,9 @@ struct access_request {
 	bool whole_cpu;
 	bool other_task;
 };
+
+/* True if the paranoid level alone rules REQUEST out. */
+bool level_forbids(const struct access_settings *settings, struct access_request request);
 
 struct diagnosis {
 	const char *kind; /* one word for scripts: "paranoid", "seccomp", "hypervisor"... */

@@ -119,9 +119,10 @@ static bool serves_target(struct counting *counting, const struct topology *topo
 			  const struct cpu_list *mask, int cpu)
 {
 	const struct cpu_list *wanted = &counting->options.target.cpus;
-	/* With several CPUs of a package in its mask, it belongs to a core or a last-level cache. */
-	const char *domain = mask->n >= topology->n_cores ? "topology/thread_siblings_list" :
-							    "cache/index3/shared_cpu_list";
+	/* With several CPUs of a package in its mask, it belongs to a core or a last-level cache.
+	 */
+	const char *domain = mask->n >= topology->n_cores ? "topology/thread_siblings_list"
+							  : "cache/index3/shared_cpu_list";
 	AUTO_TEXT spelling = { 0 };
 	if (mask->n <= topology->n_packages ||
 	    !machine_read_text(counting->machine, &spelling, "sys/devices/system/cpu/cpu%d/%s", cpu,

@@ -10,6 +10,7 @@
 
 static const char *const patterns[] = {
 	"proc/cpuinfo",
+	"proc/self/{status,uid_map}",
 	"proc/sys/kernel/{nmi_watchdog,osrelease,perf_event_paranoid,perf_user_access}",
 	PMU_DIRECTORY "/*/{type,cpus,cpumask,identifier,rdpmc,allow_tsx_force_abort}",
 	PMU_DIRECTORY "/*/{caps,events,format}/*",

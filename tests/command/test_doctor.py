@@ -17,7 +17,7 @@ def examine(directory, description):
 def test_a_healthy_server_lists_its_counters_and_boxes(tmp_path):
     found = examine(tmp_path, SAPPHIRE_RAPIDS)
     for name in "software", "hardware", "kernel-mode", "whole-cpus", "uncore", "user-reads":
-        assert (found[name]["status"], found[name]["cause"], found[name]["fix"]) == ("ok", None, None)
+        assert [found[name][key] for key in ("status", "cause", "fix")] == ["ok", None, None]
     assert found["hardware"]["detail"] == "cpu: 8 general and 4 fixed counters"
     assert found["uncore"]["detail"] == "uncore_cha (12)"
 
@@ -94,6 +94,14 @@ def test_a_saved_machine_reads_back_the_same(tmp_path):
     for key in "id", "kernel", "cpus", "smt":
         assert saved["machine"][key] == here["machine"][key]
     assert saved["access"]["paranoid"] == here["access"]["paranoid"]
+
+
+def test_a_saved_machine_is_judged_by_its_own_settings(tmp_path):
+    level = tmp_path / "root/proc/sys/kernel/perf_event_paranoid"
+    level.parent.mkdir(parents=True)
+    level.write_text("4\n")
+    found = examine(tmp_path, SKYLAKE)  # the kernel that runs allows everything
+    assert found["software"]["cause"] == found["hardware"]["cause"] == "paranoid"
 
 
 def test_this_machine_fits_one_screen():

@@ -33,10 +33,10 @@ static void read_settings(char *rest, const struct setting *settings, size_t n)
 			i++;
 		if (i == n || !value)
 			fake_perf_abort("unknown setting", key);
-		if (settings[i].word) {
+		if (settings[i].word)
 			*settings[i].word = value;
+		if (!settings[i].number)
 			continue;
-		}
 		*settings[i].number = strtoll(value, &end, 0);
 		if (*end || end == value)
 			fake_perf_abort("not a number", value);

@@ -93,7 +93,8 @@ def guest_fixture(architecture):
     def outcomes(request, tmp_path_factory):
         marks = (item.get_closest_marker(architecture) for item in request.session.items)
         scripts = list(dict.fromkeys(mark.args[0] for mark in marks if mark))
-        return dict(zip(scripts, boot(architecture, tmp_path_factory.mktemp(architecture), scripts)))
+        directory = tmp_path_factory.mktemp(architecture)
+        return dict(zip(scripts, boot(architecture, directory, scripts)))
     return outcomes
 
 

@@ -71,4 +71,5 @@ void restore_descriptor_limit(const struct perf_state *state);
 
 /* True if the kernel does not run GROUP for lack of counters. LIMIT then says which there are. */
 bool probe_group(struct machine *machine, const struct count_target *target,
-		 const struct plan *plan, const struct plan_group *group, struct counter_limit *limit);
+		 const struct plan *plan, const struct plan_group *group,
+		 struct counter_limit *limit);

@@ -138,7 +138,8 @@ static void add_group(struct trial *trial, const struct plan *plan, const struct
 }
 
 bool probe_group(struct machine *machine, const struct count_target *target,
-		 const struct plan *plan, const struct plan_group *group, struct counter_limit *limit)
+		 const struct plan *plan, const struct plan_group *group,
+		 struct counter_limit *limit)
 {
 	const struct event *leader = &plan->slots[group->first_slot].event;
 	struct trial trial = { machine_kernel(machine), leader->boxes, .cpu = -1 };

@@ -67,8 +67,9 @@ static bool stays_with_previous(const struct plan_slot *slot)
 }
 
 /*
- * When a {group} needs more counters than there are, no plan is legal. It is then opened as the user
- * wrote it, to be reported as it turns out, but parted from the events that it would hold back.
+ * When a {group} needs more counters than there are, no plan is legal. It is then opened as the
+ * user wrote it, to be reported as it turns out, but parted from the events that it would hold
+ * back.
  */
 static struct pmuscope_error *break_up_failing_groups(struct machine *machine,
 						      const struct count_target *target,
@@ -105,8 +106,8 @@ static struct pmuscope_error *add_warning(struct plan *plan, const struct lesson
 	if (obstacle)
 		text_printf(&line, ": %s", pmuscope_error_message(obstacle));
 	else
-		text_printf(&line, ", so the events were planned again, in %zu pass%s", plan->n_passes,
-			    plan->n_passes == 1 ? "" : "es");
+		text_printf(&line, ", so the events were planned again, in %zu pass%s",
+			    plan->n_passes, plan->n_passes == 1 ? "" : "es");
 	const char **warnings = ARENA_NEW(&plan->arena, const char *, plan->n_warnings + 1);
 	TRY_ALLOC(warnings);
 	for (size_t i = 0; i < plan->n_warnings; i++)
