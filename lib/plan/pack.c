@@ -22,6 +22,7 @@ enum {
 struct bin {
 	struct demand_set set;
 	unsigned general; /* how many general counters it needs for certain */
+	uint64_t signature; /* of its members, to tell quickly that it lacks a demand */
 };
 
 struct packing {
@@ -99,12 +100,23 @@ static unsigned general_need(const struct demand *demand)
 	return demand->allowed & ~GENERAL_COUNTERS ? 0 : 1u + demand->paired;
 }
 
+static uint64_t signature_of(const struct demand *demand)
+{
+	return BIT(demand->index % 64);
+}
+
+static bool bin_has(const struct bin *bin, const struct demand *demand)
+{
+	return (bin->signature & signature_of(demand)) && demand_set_has(&bin->set, demand);
+}
+
 static void bin_add(struct bin *bin, const struct demand_set *item)
 {
 	for (size_t i = 0; i < item->n; i++) {
-		if (!demand_set_has(&bin->set, item->members[i])) {
+		if (!bin_has(bin, item->members[i])) {
 			bin->set.members[bin->set.n++] = item->members[i];
 			bin->general += general_need(item->members[i]);
+			bin->signature |= signature_of(item->members[i]);
 		}
 	}
 }
@@ -116,7 +128,7 @@ static bool open_bin(struct packer *packer)
 		bin->set.members = ARENA_NEW(packer->arena, struct demand *, packer->bin_size);
 	if (!bin->set.members)
 		return false;
-	bin->set.n = bin->general = 0;
+	*bin = (struct bin){ .set.members = bin->set.members };
 	bin_add(bin, &packer->pool->residents);
 	packer->current.n_bins++;
 	return true;
@@ -129,7 +141,7 @@ static unsigned added_need(struct packer *packer, const struct bin *bin,
 	unsigned added = 0;
 	packer->steps++;
 	for (size_t i = 0; i < item->n && bin->general + added <= packer->n_general; i++) {
-		if (!demand_set_has(&bin->set, item->members[i]))
+		if (!bin_has(bin, item->members[i]))
 			added += general_need(item->members[i]);
 	}
 	return added;
