@@ -180,41 +180,8 @@ static void print_verdict(const struct tree *tree)
 		print_paragraph(tree, "A category with no value may be larger.");
 }
 
-static bool is_in_tree(const struct tree *tree, size_t metric)
-{
-	for (size_t i = 0; i < tree->end; i++) {
-		if (tree->nodes[i].metric == metric)
-			return true;
-	}
-	return false;
-}
-
-static void print_other_metrics(const struct tree *tree)
-{
-	const char *gap = "\n";
-	for (size_t i = 0; i < metric_set_size(tree->set); i++) {
-		const struct metric *metric = &tree->metrics[i];
-		const struct metric_value *value = &tree->values[i];
-		if (is_in_tree(tree, i))
-			continue;
-		fprintf(tree->out, "%s%*s", gap, PROSE_INDENT, "");
-		gap = "";
-		print_printable(tree->out, metric->name, 0);
-		if (metric->core)
-			fprintf(tree->out, " [%s]", metric->core->name);
-		if (isnan(value->value))
-			fputs(": no value", tree->out);
-		else
-			fprintf(tree->out, ": %.6g%s", value->value, *metric->unit ? " " : "");
-		print_printable(tree->out, isnan(value->value) ? "" : metric->unit, 0);
-		fputs(value->reason ? " (" : "", tree->out);
-		print_printable(tree->out, value->reason ? value->reason : "", 0);
-		fputs(value->reason ? ")\n" : "\n", tree->out);
-	}
-}
-
-void print_topdown_tree(UNUSED void *self, FILE *out, const struct palette *palette,
-			const struct metric_set *set, const struct metric_value *values)
+void print_topdown_nodes(FILE *out, const struct palette *palette, const struct metric_set *set,
+			 const struct metric_value *values)
 {
 	struct tree tree = { out, palette, set, metric_set_metrics(set), .values = values };
 	size_t n_nodes;
@@ -233,5 +200,48 @@ void print_topdown_tree(UNUSED void *self, FILE *out, const struct palette *pale
 		print_notes(&tree);
 		print_verdict(&tree);
 	}
-	print_other_metrics(&tree);
+}
+
+static bool is_in_tree(const struct metric_set *set, size_t metric)
+{
+	const struct topdown_node *nodes;
+	size_t n_nodes;
+	metric_set_topdown(set, &nodes, &n_nodes);
+	for (size_t i = 0; i < n_nodes; i++) {
+		if (nodes[i].metric == metric)
+			return true;
+	}
+	return false;
+}
+
+void print_metrics_outside_tree(FILE *out, const struct metric_set *set,
+				const struct metric_value *values)
+{
+	const char *gap = "\n";
+	for (size_t i = 0; i < metric_set_size(set); i++) {
+		const struct metric *metric = &metric_set_metrics(set)[i];
+		const struct metric_value *value = &values[i];
+		if (is_in_tree(set, i))
+			continue;
+		fprintf(out, "%s%*s", gap, PROSE_INDENT, "");
+		gap = "";
+		print_printable(out, metric->name, 0);
+		if (metric->core)
+			fprintf(out, " [%s]", metric->core->name);
+		if (isnan(value->value))
+			fputs(": no value", out);
+		else
+			fprintf(out, ": %.6g%s", value->value, *metric->unit ? " " : "");
+		print_printable(out, isnan(value->value) ? "" : metric->unit, 0);
+		fputs(value->reason ? " (" : "", out);
+		print_printable(out, value->reason ? value->reason : "", 0);
+		fputs(value->reason ? ")\n" : "\n", out);
+	}
+}
+
+void print_topdown_tree(UNUSED void *self, FILE *out, const struct palette *palette,
+			const struct metric_set *set, const struct metric_value *values)
+{
+	print_topdown_nodes(out, palette, set, values);
+	print_metrics_outside_tree(out, set, values);
 }

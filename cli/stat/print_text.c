@@ -336,6 +336,10 @@ static void print_title(struct page *page)
 static void print_times(const struct printer *printer, const struct result *result)
 {
 	FILE *out = printer->out;
+	if (!result->elapsed_ns) { /* perf's files may not say */
+		fputc('\n', out);
+		return;
+	}
 	struct run_summary summary = summarise_runs(result->elapsed_runs, result->n_runs);
 	if (printer->settings->table && result->n_runs) {
 		fputs("\n       # Each run's elapsed time, and its distance from the mean:\n", out);

@@ -283,6 +283,10 @@ static double amount_of(const struct result_matcher *matcher, const struct colum
 	if (matcher->run != MEAN_OF_RUNS)
 		value = matcher->run < count->n_runs ? count->runs[matcher->run] : NAN;
 	double amount = value * (count->scale != 0 ? count->scale : 1);
+	/* With no unit it is a bare count, whatever scale this catalogue gives the name. */
+	if (operand->event && operand->event->definition && !(count->unit && *count->unit) &&
+	    count->scale == 0)
+		return value * operand->event->scale;
 	if (match != MATCH_ENCODING)
 		return amount;
 	/* Two names for one encoding may differ in scale. */

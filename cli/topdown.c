@@ -1,0 +1,55 @@
+/* pmuscope topdown: where the pipeline's slots go. */
+#include "stat/run.h"
+#include "topdown_tree.h"
+
+enum {
+	OPTION_LEVEL = 1
+};
+
+static struct pmuscope_error *take_option(void *self, const struct option_spec *option,
+					  const char *value)
+{
+	struct stat_settings *settings = self;
+	if (option->id != OPTION_LEVEL)
+		return stat_option(settings, option, value);
+	uint64_t level;
+	TRY(option_number(option, value, 1, TOPDOWN_LEVEL_LIMIT, &level));
+	settings->topdown_level = (unsigned)level;
+	return NULL;
+}
+
+static struct pmuscope_error *run(const struct cli *cli, int argc, char **argv, int *status)
+{
+	AUTO_STAT_SETTINGS settings = STAT_DEFAULTS;
+	settings.topdown_level = 1;
+	struct operands command;
+	TRY(options_parse(cli, argc, argv, take_option, &settings, &command));
+	struct stat_hooks hooks = { .print_metrics = print_topdown_tree };
+	return stat_execute(cli, &settings, &hooks, command, status);
+}
+
+const struct command topdown_command = {
+	.name = "topdown",
+	.summary = "Show where the pipeline's slots go, and name the bottleneck",
+	.usage = "[OPTION...] [--] [COMMAND [ARGUMENT...]]",
+	.description =
+		"Prints the vendor's top-down tree on standard error. '<==' marks the path to the "
+		"bottleneck, and '!' any other category that is over its threshold. Deep levels "
+		"need more events than there are counters: if the command does the same work each "
+		"time, --multipass counts them all exactly. The exit status is the command's.",
+	.options =
+		(const struct option_spec[]){
+			{ OPTION_LEVEL, 'l', "level", "N",
+			  "Go down to this level, from 1 (the default) to 6" },
+			METRICS_OPTION,
+			STAT_TARGET_OPTIONS,
+			STAT_REPEAT_OPTIONS,
+			STAT_TIME_OPTIONS,
+			STAT_PLACE_OPTIONS,
+			STAT_OUTPUT_OPTIONS,
+			BACKEND_OPTION,
+			MACHINE_OPTIONS,
+			{ 0 } },
+	.runs_program = true,
+	.run = run,
+};
