@@ -62,6 +62,11 @@ command_sources = files(
   'stat/table.c',
   'stat/tasks.c',
   'stat/verbose.c',
+  'slices/describe.c',
+  'slices/journal.c',
+  'slices/lookup.c',
+  'slices/map.c',
+  'slices/solve.c',
   'workspace.c',
 )
 

@@ -1,5 +1,6 @@
 # Fake hardware, and builds of the whole command on top of it.
 fake_sources = files(
+  'slice_cache.c',
 )
 
 fake_perf_sources = files('perf_description.c', 'perf_kernel.c', 'perf_root.c', 'perf_schedule.c')

@@ -3,6 +3,7 @@ unit_tests = [
   'metric',
   'catalog',
   'index',
+  'slice_maps',
   'base',
   'plan',
   'count',

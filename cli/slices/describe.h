@@ -1,0 +1,39 @@
+/* How the slices commands show a map. */
+#pragma once
+
+#include "output.h"
+#include "slice/measure.h"
+
+/* clang-format off */
+#define MAP_OUTPUT_OPTION(id) \
+	{ id, 'o', "output", "MAP", \
+	  "Write the map here; a name that ends in .tbl gives McCalpin's pair of tables" }
+#define MAP_INPUT_OPTION(id) \
+	{ id, 0, "map", "MAP", \
+	  "A map's file, either table of a pair, or a published function: intel-2, intel-4, " \
+	  "intel-8. Give it twice for tables with unusual names" }
+/* clang-format on */
+
+/* The values of --map. */
+struct map_names {
+	const char *name, *partner;
+};
+
+struct pmuscope_error *map_names_add(struct map_names *names, const char *name);
+struct pmuscope_error *map_names_open(const struct map_names *names, struct slice_map **ret);
+
+/* What is known of how a map came about. Either may be NULL. */
+struct map_evidence {
+	const struct solve_summary *solved;
+	const struct measure_summary *measured;
+};
+
+/* Writes MAP to PATH, unless that is NULL, and describes it on standard output. */
+struct pmuscope_error *present_map(const struct slice_map *map, struct map_evidence evidence,
+				   const char *path, enum output_format format);
+
+/* The size of all the lines that MAP has an answer for. */
+uint64_t determined_bytes(const struct slice_map *map);
+
+/* A number, decimal or with 0x, and K, M, G or T for powers of 1024. */
+bool parse_size(const char *word, uint64_t *ret);

@@ -1,0 +1,95 @@
+/* pmuscope slices solve and slices show: a map from saved measurements, or from another map. */
+#include <string.h>
+
+#include "slices/describe.h"
+#include "workspace.h"
+
+enum {
+	OPTION_OUTPUT = 1,
+	OPTION_MAP,
+};
+
+struct request {
+	struct workspace workspace; /* for its format alone */
+	const char *output;
+	struct map_names names;
+};
+
+static struct pmuscope_error *take_option(void *self, const struct option_spec *option,
+					  const char *value)
+{
+	struct request *request = self;
+	if (option->id == OPTION_MAP)
+		return map_names_add(&request->names, value);
+	if (option->id != OPTION_OUTPUT)
+		return workspace_option(&request->workspace, option, value);
+	request->output = value;
+	return NULL;
+}
+
+static struct pmuscope_error *run_solve(const struct cli *cli, int argc, char **argv,
+					UNUSED int *status)
+{
+	struct request request = { 0 };
+	struct operands files;
+	TRY(options_parse(cli, argc, argv, take_option, &request, &files));
+	if (!files.n)
+		return usage_error(
+			"name the measurements: PADDR_0x<address>.map pages, or files of "
+			"address,slice rows");
+	AUTO_SLICE_SAMPLES samples = { 0 };
+	for (int i = 0; i < files.n; i++) {
+		if (request.output && strcmp(request.output, files.words[i]) == 0)
+			return usage_error("-o would replace the measurements in %s",
+					   request.output);
+		bool from_input = strcmp(files.words[i], "-") == 0;
+		TRY(slice_samples_read(&samples, from_input ? "/dev/stdin" : files.words[i]));
+	}
+	AUTO(slice_map) map = NULL;
+	struct solve_summary summary;
+	TRY(slice_solve(&samples, &map, &summary));
+	return present_map(map, (struct map_evidence){ .solved = &summary }, request.output,
+			   request.workspace.format);
+}
+
+const struct command slices_solve_command = {
+	.name = "slices solve",
+	.summary = "Work out the address-to-slice map from saved measurements",
+	.usage = "[OPTION...] -o MAP FILE...",
+	.description =
+		"FILE is one of McCalpin's PADDR_0x<address>.map pages, or rows of "
+		"address,slice; '-' is standard input. Prints XOR masks if the function is "
+		"linear, and otherwise the shortest base sequence with its permutation masks. "
+		"Wrong samples are outvoted; what the samples leave open stays unknown.",
+	.options = (const struct option_spec[]){ MAP_OUTPUT_OPTION(OPTION_OUTPUT),
+						 FORMAT_OPTION,
+						 { 0 } },
+	.run = run_solve,
+};
+
+static struct pmuscope_error *run_show(const struct cli *cli, int argc, char **argv,
+				       UNUSED int *status)
+{
+	struct request request = { 0 };
+	struct operands operands;
+	TRY(options_parse(cli, argc, argv, take_option, &request, &operands));
+	for (int i = 0; i < operands.n; i++)
+		TRY(map_names_add(&request.names, operands.words[i]));
+	AUTO(slice_map) map = NULL;
+	TRY(map_names_open(&request.names, &map));
+	return present_map(map, (struct map_evidence){ 0 }, request.output,
+			   request.workspace.format);
+}
+
+const struct command slices_show_command = {
+	.name = "slices show",
+	.summary = "Print a slice map's function, or write it in the other format",
+	.usage = "[OPTION...] --map MAP",
+	.description =
+		"Prints the masks, the base sequence and the addresses that the map determines.",
+	.options = (const struct option_spec[]){ MAP_INPUT_OPTION(OPTION_MAP),
+						 MAP_OUTPUT_OPTION(OPTION_OUTPUT),
+						 FORMAT_OPTION,
+						 { 0 } },
+	.run = run_show,
+};
