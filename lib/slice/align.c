@@ -95,7 +95,7 @@ struct pmuscope_error *align_page(const struct votes *votes, struct alignment_pr
 	}
 	rank(aligner);
 
-	unsigned n_probes = 0, line, slice;
+	unsigned n_probes = 0, line = 0, slice;
 	const uint16_t *mismatches = aligner->mismatches;
 	for (; mismatches[aligner->rival] < mismatches[aligner->best] + SURE_LEAD &&
 	       n_probes < PROBE_LIMIT && choose_line(aligner, seed, &line);

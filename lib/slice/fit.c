@@ -95,6 +95,14 @@ static size_t best_permutation(const struct fitter *fitter, struct correlation f
 			best_score = score;
 		}
 	}
+	/* Of those with about as much overlap, the one that meets fewer unknown entries is no
+	 * better. */
+	uint32_t enough =
+		best == SIZE_MAX ? UINT32_MAX : found.matches[best] - found.matches[best] / 5;
+	for (size_t i = 0; i < fitter->length; i++) {
+		if (found.matches[i] >= enough && found.mismatches[i] < found.mismatches[best])
+			best = i;
+	}
 	return best;
 }
 

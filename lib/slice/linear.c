@@ -24,6 +24,7 @@ struct attempt {
 	int64_t support[64 - SLICE_BITS]; /* samples that agree with each, less those that do not */
 	unsigned n_founders;
 	size_t n_wrong, n_checked;
+	size_t right_by_slice[1 << SLICE_BITS], wrong_by_slice[1 << SLICE_BITS]; /* as predicted */
 };
 
 static void offer(struct attempt *attempt, uint64_t sample, bool with_support)
@@ -39,6 +40,8 @@ static void offer(struct attempt *attempt, uint64_t sample, bool with_support)
 	bool agrees = (place.value & low_bits(SLICE_BITS)) == sample_slice(sample);
 	attempt->n_checked++;
 	attempt->n_wrong += !agrees;
+	(agrees ? attempt->right_by_slice
+		: attempt->wrong_by_slice)[place.value & low_bits(SLICE_BITS)]++;
 	for (uint64_t used = with_support ? place.value >> SLICE_BITS : 0; used; used &= used - 1)
 		attempt->support[__builtin_ctzll(used)] += agrees ? 1 : -1;
 }
@@ -56,13 +59,21 @@ static bool draw(const struct slice_samples *samples, uint64_t *seed, struct att
 	return fits(attempt);
 }
 
-/* A founder votes for itself here, like any other sample. */
-static bool check_all(const struct slice_samples *samples, struct attempt *attempt)
+/*
+ * A founder votes for itself here, like any other sample. The order changes from one attempt to the
+ * next, since the first sample in a rare direction becomes a founder.
+ */
+static bool check_all(const struct slice_samples *samples, uint64_t *seed, struct attempt *attempt)
 {
+	uint64_t shuffle = slice_random(seed) & low_bits(64 - __builtin_clzll(samples->n));
 	unsigned n_drawn = attempt->n_founders;
 	attempt->n_wrong = attempt->n_checked = 0;
-	for (size_t i = 0; i < samples->n; i++)
-		offer(attempt, samples->items[i], true);
+	for (uint64_t i = 0, n_offered = 0; n_offered < samples->n; i++) {
+		if ((i ^ shuffle) >= samples->n)
+			continue;
+		offer(attempt, samples->items[i ^ shuffle], true);
+		n_offered++;
+	}
 	for (unsigned i = n_drawn; i < attempt->n_founders; i++)
 		attempt->support[i]++;
 	return fits(attempt);
@@ -74,6 +85,17 @@ static unsigned count_doubtful(const struct attempt *attempt)
 	for (unsigned i = 0; i < attempt->n_founders; i++)
 		n += attempt->support[i] < margin;
 	return n;
+}
+
+/* With 14 or 60 slices the masks for 16 or 64 are mostly right, but predict slices that never
+ * occur. */
+static bool every_slice_occurs(const struct attempt *attempt, unsigned n_masks)
+{
+	for (unsigned slice = 0; slice < BIT(n_masks); slice++) {
+		if (attempt->right_by_slice[slice] <= 2 * attempt->wrong_by_slice[slice])
+			return false;
+	}
+	return true;
 }
 
 /* A direction that rests on too few samples is left undetermined. */
@@ -91,7 +113,8 @@ static struct pmuscope_error *to_map(const struct attempt *attempt, size_t n_sam
 	}
 	unsigned n_masks = used_bits ? 32 - (unsigned)__builtin_clz(used_bits) : 0;
 	uint64_t n_confirming = n_samples - attempt->n_founders - attempt->n_wrong;
-	if (n_masks == SLICE_BITS || n_confirming * n_masks < SURPLUS_EVIDENCE)
+	if (n_masks == SLICE_BITS || n_confirming * n_masks < SURPLUS_EVIDENCE ||
+	    !every_slice_occurs(attempt, n_masks))
 		return NULL;
 	int16_t identity[1 << SLICE_BITS];
 	for (size_t i = 0; i < ARRAY_LENGTH(identity); i++)
@@ -117,7 +140,7 @@ struct pmuscope_error *linear_fit(const struct slice_samples *samples, struct sl
 		if (!draw(samples, &seed, &attempt))
 			continue;
 		checks++;
-		if (check_all(samples, &attempt) && attempt.n_wrong < best.n_wrong)
+		if (check_all(samples, &seed, &attempt) && attempt.n_wrong < best.n_wrong)
 			best = attempt;
 		if (best.n_founders && !count_doubtful(&best))
 			break;

@@ -159,6 +159,8 @@ static unsigned votes_wanted(const struct votes *votes, unsigned entry)
 	bool stands_for_its_class = !(entry & votes->symmetries.pivots);
 	if (stands_for_its_class && pooled->lead < SURE_LEAD)
 		return SURE_LEAD - pooled->lead;
+	if (stands_for_its_class && votes->sequence[entry] == SLICE_UNKNOWN)
+		return SURE_LEAD;
 	bool dissents = own->lead && own->winner != pooled->winner;
 	return dissents && own->lead < SURE_LEAD ? 2 : 0;
 }

@@ -123,8 +123,10 @@ struct pmuscope_error *slice_solve(struct slice_samples *samples, struct slice_m
 	slice_samples_sort(samples);
 	TRY(fit_sequence(samples, &best));
 	TRY(linear_fit(samples, &linear));
-	if (linear && (!best.confirmed || agree(best.map, linear, samples))) {
+	if (linear)
 		*summary = summarise(linear, samples);
+	if (linear && (!best.confirmed || (summary->n_unplaced <= best.summary.n_unplaced &&
+					   agree(best.map, linear, samples)))) {
 		*ret = TAKE(linear);
 		return NULL;
 	}

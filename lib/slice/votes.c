@@ -117,7 +117,7 @@ static void find_symmetries(struct votes *votes, struct correlator *correlator)
 	size_t length = length_of(votes), enough = length - length / 5;
 	enough = enough < ENOUGH_TO_TELL_SYMMETRIES ? enough : ENOUGH_TO_TELL_SYMMETRIES;
 	bool refuted[SEQUENCE_LIMIT];
-	decide(votes, votes->own, votes->margin == 1 ? 1 : votes->margin + 1);
+	decide(votes, votes->own, votes->margin == 1 ? 1 : votes->margin + 2);
 	correlator_set_sequence(correlator, votes->sequence);
 	struct correlation firm = correlate_with_itself(correlator);
 	for (size_t i = 0; i < length; i++)
