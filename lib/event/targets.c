@@ -187,6 +187,12 @@ struct pmuscope_error *targets_named(struct event_list *list, const char *name, 
 	char *wildcard = strpbrk(prefixed, "*?[");
 	if (wildcard) {
 		TRY(add_matching(list, plain, ret));
+		/* perf's pattern for a kind with a comma, "hisi_sccl*ddrc*", when only described. */
+		char *second = strchr(wildcard + 1, '*');
+		if (!ret->n && *wildcard == '*' && second && !second[1]) {
+			*wildcard = ',';
+			wildcard = second;
+		}
 		/* "uncore_cha_*" also names a kind that is only described. */
 		if (ret->n || strcmp(wildcard, "*") != 0)
 			return NULL;

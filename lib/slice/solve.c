@@ -6,7 +6,8 @@
 #include "slice/linear.h"
 
 enum {
-	SHORTEST_TRIED = 2
+	SHORTEST_TRIED = 2,
+	SAMPLES_FOR_SHORT_BLOCKS = 3000,
 };
 
 struct candidate {
@@ -47,12 +48,22 @@ static struct pmuscope_error *try_length(const struct slice_samples *samples, un
 		return NULL;
 	TRY(sequence_fit_to_map(&fit, &map));
 	struct solve_summary summary = summarise(map, samples);
-	if (fit.contradicted || summary.n_wrong > (samples->n - summary.n_unplaced) / 10) {
+	/*
+	 * Short pieces of a real sequence are nearly permutations of each other, and the difference
+	 * looks like noise. So a short block counts only if very many samples agree without
+	 * exception.
+	 */
+	size_t n_placed = samples->n - summary.n_unplaced;
+	bool is_short = bits < MASK_LIMIT;
+	if (fit.contradicted || summary.n_wrong > n_placed / 10 ||
+	    (is_short && fit.votes->margin > 1)) {
 		best->contradicted_bits = bits;
 		best->contradicting_address =
 			fit.contradicted ? fit.contradicting_address : UINT64_MAX;
 		return NULL;
 	}
+	if (is_short && n_placed < BIT(bits) + SAMPLES_FOR_SHORT_BLOCKS)
+		return NULL;
 	const struct votes *votes = fit.votes;
 	bool confirmed = votes->n_confirmed >= BIT(bits) - BIT(bits) / 10;
 	size_t n_to_beat = best->map ? best->summary.n_unplaced : samples->n;
@@ -92,12 +103,12 @@ static bool agree(const struct slice_map *sequence, const struct slice_map *line
 
 static struct pmuscope_error *explain_failure(const struct candidate *failed, size_t n_samples)
 {
-	if (!failed->contradicted_bits)
+	if (failed->contradicted_bits < MASK_LIMIT)
 		return error_new(
 			PMUSCOPE_ERROR_BAD_FILE,
-			"the %zu samples leave the function undetermined: they are too few "
-			"for XOR masks or fit none, and a base sequence needs a long run of "
-			"neighbouring lines, such as a whole 2 MiB page",
+			"the %zu samples leave the function undetermined: they fit no function of "
+			"XOR masks, or are too few to tell, and a base sequence needs long runs of "
+			"neighbouring lines, such as whole 2 MiB pages",
 			n_samples);
 	AUTO_TEXT cause = { 0 };
 	if (failed->contradicting_address == UINT64_MAX)
@@ -105,14 +116,12 @@ static struct pmuscope_error *explain_failure(const struct candidate *failed, si
 	else
 		text_printf(&cause, "those from 0x%" PRIx64 " on contradict the others",
 			    failed->contradicting_address);
-	return error_new(PMUSCOPE_ERROR_BAD_FILE,
-			 "the samples fit no function of XOR masks or of a base sequence of up to "
-			 "%u entries: %s. %sCheck that they come from one socket of one machine, "
-			 "with its true physical addresses",
-			 1u << failed->contradicted_bits, text_string(&cause),
-			 failed->contradicted_bits < MASK_LIMIT
-				 ? "A longer sequence is undetermined without a whole 2 MiB page. "
-				 : "");
+	return error_new(
+		PMUSCOPE_ERROR_BAD_FILE,
+		"the samples fit no function of XOR masks or of a base sequence: %s. Check "
+		"that they come from one socket of one machine, with its true physical "
+		"addresses",
+		text_string(&cause));
 }
 
 struct pmuscope_error *slice_solve(struct slice_samples *samples, struct slice_map **ret,

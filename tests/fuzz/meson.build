@@ -4,6 +4,8 @@ fuzz_targets = [
   'perf_counts',
   'index',
   'event',
+  'slice_map',
+  'slice_samples',
 ]
 
 # Without libFuzzer the same targets replay their corpus, as ordinary tests.

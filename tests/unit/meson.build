@@ -4,6 +4,8 @@ unit_tests = [
   'catalog',
   'index',
   'slice_maps',
+  'slice_pages',
+  'machine',
   'base',
   'plan',
   'count',
