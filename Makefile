@@ -3,7 +3,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 SETUP ?=
 
-.PHONY: all events run test test-guest lint install clean
+.PHONY: all events run test test-sanitized fuzz test-guest lint install clean
 
 all:
 	@tools/install-packages build
@@ -19,6 +19,15 @@ run: events
 test: events
 	@tools/install-packages test
 	@tools/run-tests $(BUILD)
+
+test-sanitized:
+	@tools/install-packages sanitize
+	@CC=clang UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 $(MAKE) test BUILD=$(BUILD)-sanitized \
+		SETUP="-Dwerror=true -Dtests=true -Db_sanitize=address,undefined -Db_lundef=false"
+
+fuzz:
+	@tools/install-packages build test sanitize
+	@tools/fuzz $(BUILD)-fuzz
 
 test-guest:
 	@tools/install-packages build test guest

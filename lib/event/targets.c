@@ -187,7 +187,8 @@ struct pmuscope_error *targets_named(struct event_list *list, const char *name, 
 	char *wildcard = strpbrk(prefixed, "*?[");
 	if (wildcard) {
 		TRY(add_matching(list, plain, ret));
-		/* perf's pattern for a kind with a comma, "hisi_sccl*ddrc*", when only described. */
+		/* perf's pattern for a kind with a comma, "hisi_sccl*ddrc*", when only described.
+		 */
 		char *second = strchr(wildcard + 1, '*');
 		if (!ret->n && *wildcard == '*' && second && !second[1]) {
 			*wildcard = ',';

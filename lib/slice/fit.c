@@ -242,6 +242,15 @@ static void run_rounds(struct fitter *fitter)
 	}
 }
 
+static bool is_spread_out(const struct block *block, unsigned bits)
+{
+	uint64_t sixty_fourths = 0;
+	for (size_t i = 0; i < block->n; i++)
+		sixty_fourths |=
+			BIT((sample_line(block->samples[i]) & low_bits(bits)) * 64 >> bits);
+	return __builtin_popcountll(sixty_fourths) >= 60;
+}
+
 /* Also how much a matching sample tells: the fewer the slices, the likelier it is by chance. */
 static unsigned count_slices(const struct slice_samples *samples, double *bits_per_match)
 {
@@ -276,6 +285,7 @@ struct pmuscope_error *sequence_fit(const struct slice_samples *samples, unsigne
 	TRY_ALLOC(blocks && correlator && (ret->votes = votes_create(bits, n_slices)));
 	cut_blocks(samples, bits, blocks, &fitter.n_blocks, &fullest);
 	qsort(blocks, fitter.n_blocks, sizeof(*blocks), compare_blocks);
+	ret->spans_a_block = is_spread_out(&blocks[0], bits);
 	fitter.blocks = blocks;
 	fitter.correlator = correlator;
 	run_rounds(&fitter);

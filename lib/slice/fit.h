@@ -9,6 +9,7 @@
 struct sequence_fit {
 	struct votes *votes;
 	struct span lines; /* those that are determined, as points; the value is the entry */
+	bool spans_a_block; /* the fullest block has samples all over, not in a few runs */
 	bool contradicted; /* some block is no permutation, or not the one that the others imply */
 	uint64_t contradicting_address;
 };

@@ -15,8 +15,8 @@ struct candidate {
 	struct solve_summary summary;
 	bool confirmed; /* nearly all of its sequence by more than one sample */
 
-	/* Of the first length that failed. */
-	unsigned contradicted_bits;
+	bool contradicted; /* so no shorter block can fit either */
+	bool refuted; /* at the full length, which leaves no function of the family */
 	uint64_t contradicting_address;
 };
 
@@ -38,6 +38,14 @@ static struct solve_summary summarise(const struct slice_map *map,
 	return summary;
 }
 
+static size_t count_sampled(const struct votes *votes)
+{
+	size_t n = 0;
+	for (size_t i = 0; i < BIT(votes->bits); i++)
+		n += votes->own[i].total > 0;
+	return n;
+}
+
 static struct pmuscope_error *try_length(const struct slice_samples *samples, unsigned bits,
 					 struct candidate *best)
 {
@@ -54,15 +62,16 @@ static struct pmuscope_error *try_length(const struct slice_samples *samples, un
 	 * exception.
 	 */
 	size_t n_placed = samples->n - summary.n_unplaced;
-	bool is_short = bits < MASK_LIMIT;
+	bool is_short = bits < MASK_LIMIT || !fit.spans_a_block;
 	if (fit.contradicted || summary.n_wrong > n_placed / 10 ||
 	    (is_short && fit.votes->margin > 1)) {
-		best->contradicted_bits = bits;
+		best->contradicted = true;
+		best->refuted = !is_short;
 		best->contradicting_address =
 			fit.contradicted ? fit.contradicting_address : UINT64_MAX;
 		return NULL;
 	}
-	if (is_short && n_placed < BIT(bits) + SAMPLES_FOR_SHORT_BLOCKS)
+	if (is_short && n_placed < count_sampled(fit.votes) + SAMPLES_FOR_SHORT_BLOCKS)
 		return NULL;
 	const struct votes *votes = fit.votes;
 	bool confirmed = votes->n_confirmed >= BIT(bits) - BIT(bits) / 10;
@@ -83,7 +92,7 @@ static struct pmuscope_error *fit_sequence(const struct slice_samples *samples,
 					   struct candidate *best)
 {
 	for (unsigned bits = MASK_LIMIT;
-	     bits >= SHORTEST_TRIED && !best->confirmed && !best->contradicted_bits; bits--)
+	     bits >= SHORTEST_TRIED && !best->confirmed && !best->contradicted; bits--)
 		TRY(try_length(samples, bits, best));
 	return NULL;
 }
@@ -103,7 +112,7 @@ static bool agree(const struct slice_map *sequence, const struct slice_map *line
 
 static struct pmuscope_error *explain_failure(const struct candidate *failed, size_t n_samples)
 {
-	if (failed->contradicted_bits < MASK_LIMIT)
+	if (!failed->refuted)
 		return error_new(
 			PMUSCOPE_ERROR_BAD_FILE,
 			"the %zu samples leave the function undetermined: they fit no function of "

@@ -18,7 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct slice_shares shares;
 	slice_map_as_sequence(map, &sequence);
 	slice_map_shares(map, size, UINT64_MAX, &shares);
-	if (shares.unknown > shares.total || slice_map_lookup(map, size << 20) >= (int)map->n_slices)
+	if (shares.unknown > shares.total ||
+	    slice_map_lookup(map, size << 20) >= (int)map->n_slices)
 		abort();
 	return 0;
 }

@@ -17,7 +17,8 @@ static void write_in(const char *root, const char *file, const char *content)
 static struct machine *open_root(const char *root)
 {
 	struct machine *machine = NULL;
-	assert_ok(machine_create(&(struct machine_options){ .sysroot = scratch_path(root) }, &machine));
+	assert_ok(machine_create(&(struct machine_options){ .sysroot = scratch_path(root) },
+				 &machine));
 	return machine;
 }
 
@@ -96,7 +97,8 @@ static void skylake_has_eight_counters_only_without_smt(UNUSED void **state)
 		const struct pmu *const *cores;
 		size_t n_cores;
 		assert_ok(machine_core_pmus(machine, &cores, &n_cores));
-		assert_int_equal(machine_core_counters(machine, cores[0]).general, active ? 0xf : 0xff);
+		assert_int_equal(machine_core_counters(machine, cores[0]).general,
+				 active ? 0xf : 0xff);
 	}
 }
 

@@ -57,7 +57,8 @@ static void assert_child_is_refused(bool without_privilege, const char *words)
 		if (without_privilege ? geteuid() == 0 && setuid(NOBODY) < 0
 				      : prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) < 0)
 			_exit(2);
-		prctl(PR_SET_DUMPABLE, 1, 0, 0, 0); /* so that pagemap opens, and hides its frames */
+		prctl(PR_SET_DUMPABLE, 1, 0, 0,
+		      0); /* so that pagemap opens, and hides its frames */
 		struct pmuscope_error *refusal = huge_pages_create(2, NULL, &pages);
 		_exit(refusal && strstr(pmuscope_error_message(refusal), words) ? 0 : 1);
 	}
