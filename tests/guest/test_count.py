@@ -7,7 +7,7 @@ import json
 
 import pytest
 
-STAT = "pmuscope stat --format json -o /dev/stdout"
+STAT = "pmuscope stat --format json --log-fd 1"
 IDLE_EVENTS = [f"r{code:x}" for code in range(0x40, 0x53)]
 TWENTY = ",".join(f"{name}:u" for name in [*IDLE_EVENTS[:9], "r8", *IDLE_EVENTS[9:]])
 SIX = ",".join(f"{name}:u" for name in ["r8", *IDLE_EVENTS[:5]])
@@ -16,7 +16,7 @@ HOG = "pmuscope stat -o /dev/null -a -e r60:D,r61:D,r62:D --"
 
 
 def documents(outcome):
-    assert outcome.status == 0, outcome.stderr
+    assert outcome.status == 0 and outcome.stdout, outcome.stderr
     found, rest = [], outcome.stdout.strip()
     while rest:
         document, end = json.JSONDecoder().raw_decode(rest)
@@ -63,9 +63,9 @@ def test_threads_are_counted(outcome):
 
 @pytest.mark.arm64(f"""
     loop 99999999999 threads 3 &
+    trap "kill $!" EXIT
     while [ $(ls /proc/$!/task | wc -l) != 4 ]; do usleep 1000; done
-    {STAT} -e instructions:u,task-clock -p $! --timeout 100
-    kill $!""")
+    {STAT} -e instructions:u,task-clock -p $! --timeout 100""")
 def test_attaching_reaches_the_threads_that_are_there(outcome):
     (run,) = runs(outcome)
     # The guest's clock advances a nanosecond for each instruction, and the first thread only waits.
@@ -119,8 +119,8 @@ def test_an_unsupported_event_leaves_the_others(outcome):
         loop 20000000; echo $$ >/sys/fs/cgroup/inside/cgroup.procs; usleep 1000; loop 5000000'
     {STAT} -a -e instructions:u loop 5000000""")
 def test_a_cgroup_and_a_whole_cpu(outcome):
-    for run in runs(outcome):
-        assert run["instructions:u"]["value"] == pytest.approx(10_000_000, rel=0.02)
+    values = [run["instructions:u"]["value"] for run in runs(outcome)]
+    assert values == pytest.approx([10_000_000, 10_000_000], rel=0.02)
 
 
 @pytest.mark.arm64("""
