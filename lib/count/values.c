@@ -56,9 +56,12 @@ static void judge(const struct counting *counting, size_t slot, const struct sou
 			value->reason = "the target did not run while it was enabled";
 		return;
 	}
+	const struct event *event = &counting->options.plan->slots[slot].event;
+	if (event->pmu->role == PMU_UNCORE && (counting->n_threads || event->cgroup))
+		value->reason = "it covers whatever ran on the machine, not only the target";
 	value->value = value->raw;
 	if (value->running_ns < value->enabled_ns) {
-		if (!counting->options.plan->slots[slot].event.snapshot)
+		if (!event->snapshot)
 			value->value =
 				count_scale(value->raw, value->enabled_ns, value->running_ns);
 		value->status = COUNT_SCALED;

@@ -1,7 +1,11 @@
 """doctor: what can be counted, why not the rest, and the fix."""
 import csv
+import ctypes
 import errno
 import io
+import platform
+import struct
+import subprocess
 
 import pytest
 
@@ -40,6 +44,27 @@ def test_a_seccomp_filter_is_named_once_and_no_sysctl_is_advised(tmp_path, refus
     assert examine(tmp_path, description)["software"]["cause"] == "seccomp"
     text = FakePerf(tmp_path, description).run("doctor").stdout
     assert text.count("seccomp filter blocks") == 1 and "sysctl" not in text
+
+
+def refuse_perf_event_open():
+    """In a child: installs the filter of a container's default profile."""
+    number = {"x86_64": 298, "aarch64": 241}[platform.machine()]
+    load_number, jump_if_equal, give, refuse, allow = 0x20, 0x15, 0x06, 0x50000, 0x7fff0000
+    steps = [(load_number, 0, 0, 0), (jump_if_equal, 0, 1, number),
+             (give, 0, 0, refuse | errno.EPERM), (give, 0, 0, allow)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    program = struct.pack("HP", len(steps), ctypes.addressof(code))
+    prctl, no_new_privileges, set_seccomp = ctypes.CDLL(None).prctl, 38, 22
+    assert prctl(no_new_privileges, *map(ctypes.c_ulong, (1, 0, 0, 0))) == 0
+    assert prctl(set_seccomp, ctypes.c_ulong(2), program) == 0
+
+
+def test_a_real_filter_is_recognised():
+    try:
+        document = run_json("doctor", preexec_fn=refuse_perf_event_open)
+    except subprocess.SubprocessError:
+        pytest.skip("no seccomp filter can be installed here")
+    assert document["access"]["seccomp"] and document["findings"][0]["cause"] == "seccomp"
 
 
 @pytest.mark.parametrize("level, without_capability, with_perfmon", [

@@ -115,12 +115,17 @@ def test_an_unsupported_event_leaves_the_others(outcome):
 
 @pytest.mark.arm64(f"""
     mkdir /sys/fs/cgroup/inside
+    {STAT} -a -e instructions:u -G inside true
+    echo +pids >/sys/fs/cgroup/cgroup.subtree_control
     {STAT} -a -e instructions:u -G inside -- sh -c '
         loop 20000000; echo $$ >/sys/fs/cgroup/inside/cgroup.procs; usleep 1000; loop 5000000'
     {STAT} -a -e instructions:u loop 5000000""")
 def test_a_cgroup_and_a_whole_cpu(outcome):
-    values = [run["instructions:u"]["value"] for run in runs(outcome)]
-    assert values == pytest.approx([10_000_000, 10_000_000], rel=0.02)
+    early, *counts = (run["instructions:u"] for run in runs(outcome))
+    # Some kernels attach perf_event to the tree only once another controller is enabled.
+    assert early["status"] == "not-counted"
+    assert "controller" in early["reason"] or "did not run" in early["reason"]
+    assert [count["value"] for count in counts] == pytest.approx([10_000_000, 10_000_000], rel=0.02)
 
 
 @pytest.mark.arm64("""

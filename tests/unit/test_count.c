@@ -296,6 +296,7 @@ static void uncore_boxes_count_once_in_each_package(UNUSED void **state)
 	AUTO_RIG rig = rig_create(SERVER, "uncore_cha/event=0x34/");
 	rig_run(&rig);
 	assert_count(rig_total(&rig, 0), "exact", 2 * (59 + 100));
+	assert_mentions(rig_total(&rig, 0).reason, "not only the target");
 	struct count_selection last = { .box = &rig.list.events[0].boxes[59] };
 	assert_count(rig_select(&rig, 0, last), "exact", 200);
 

@@ -19,6 +19,7 @@ struct open_group {
 /* The explanation of a failure, kept because finding it reads files. */
 struct refusal {
 	const struct pmu *pmu;
+	const char *cgroup;
 	int errnum;
 	bool kernel_mode, generic;
 	enum count_status status;

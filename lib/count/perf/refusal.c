@@ -40,6 +40,21 @@ static const char *about_the_event(const struct event *event, int errnum)
 	}
 }
 
+/* ENOENT may be about the cgroup rather than the event: then the clock gets it too. */
+static bool lacks_controller(struct counting *counting, const char *cgroup, int cpu)
+{
+	const struct kernel *kernel = machine_kernel(counting->machine);
+	struct perf_event_attr clock = { .type = PERF_TYPE_SOFTWARE,
+					 .size = sizeof(clock),
+					 .disabled = 1 };
+	int directory = -1;
+	pmuscope_error_destroy(find_cgroup(counting, cgroup, &directory));
+	int fd = kernel->open_event(kernel->self, &clock, directory, cpu, -1, PERF_FLAG_PID_CGROUP);
+	if (fd >= 0)
+		kernel->close_event(kernel->self, fd);
+	return fd == -ENOENT;
+}
+
 static void find_reason(struct counting *counting, const struct reading *reading,
 			struct refusal *refusal)
 {
@@ -59,6 +74,13 @@ static void find_reason(struct counting *counting, const struct reading *reading
 	} else if (!event->n_boxes) {
 		struct diagnosis diagnosis = diagnose_missing_pmu(counting->machine, event->pmu);
 		refusal->reason = notice(counting, "", &diagnosis);
+	} else if (errnum == ENOENT && event->cgroup &&
+		   lacks_controller(counting, event->cgroup, reading->cpu)) {
+		refusal->status = COUNT_NOT_COUNTED;
+		refusal->reason = counting_add_notice(
+			counting,
+			"the cgroup has no perf_event controller; enabling any controller in "
+			"the root's cgroup.subtree_control attaches it");
 	} else if (!(refusal->reason = about_the_event(event, errnum))) {
 		refusal->reason = arena_printf(&counting->arena, "the kernel refuses it: %s",
 					       strerror(errnum));
@@ -71,13 +93,14 @@ struct pmuscope_error *explain_refusal(struct counting *counting, size_t index,
 	struct perf_state *state = counting->state;
 	const struct reading *reading = &counting->readings[index];
 	const struct event *event = &counting->options.plan->slots[reading->slot].event;
-	struct refusal wanted = { event->pmu, errnum, !attr->exclude_kernel,
+	struct refusal wanted = { event->pmu, event->cgroup, errnum, !attr->exclude_kernel,
 				  .generic = event->generic };
 	struct refusal *refusal = NULL;
 	for (size_t i = 0; !refusal && i < state->n_refusals; i++) {
 		struct refusal *known = &state->refusals[i];
-		if (known->pmu == wanted.pmu && known->errnum == errnum &&
-		    known->kernel_mode == wanted.kernel_mode && known->generic == wanted.generic)
+		if (known->pmu == wanted.pmu && known->cgroup == wanted.cgroup &&
+		    known->errnum == errnum && known->kernel_mode == wanted.kernel_mode &&
+		    known->generic == wanted.generic)
 			refusal = known;
 	}
 	if (!refusal) {
