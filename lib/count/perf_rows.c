@@ -252,6 +252,9 @@ struct pmuscope_error *perf_row_from_csv(const char *line, const char *separator
 	ret->unit = field(&fields, value + 1);
 	TRY(take_place(&fields, value, scratch, ret));
 	TRY(take_event(&fields, value + 2, scratch, ret));
+	/* Between blanks, the words of a metric's unit look like a unit and a name. */
+	if (*separator == ' ' && !ret->has_times)
+		ret->kind = PERF_LINE_METRIC;
 	if (has_split_decimals(&fields, value))
 		mark_damaged(ret, "the comma is both the separator and the decimal mark; choose "
 				  "another separator, or run perf under LC_ALL=C");

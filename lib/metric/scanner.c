@@ -53,14 +53,14 @@ static size_t terms_length(const char *text)
 	size_t inside = strcspn(text + 1, "/()+* \t\r\n");
 	if (!inside || text[inside + 1] != '/')
 		return 0;
-	const char *after = text + inside + 2;
-	if (memchr(text, '=', inside))
-		return inside + 2 + strspn(after, "ukhGHIDR");
-	after += strspn(after, blanks);
+	size_t length = inside + 2, modifiers = strspn(text + length, "ukhGH");
+	if (memchr(text, '=', inside) && !is_name_character(text[length + modifiers]))
+		length += modifiers;
+	const char *after = text + length + strspn(text + length, blanks);
 	bool operand_follows = is_name_character(*after) || (*after && strchr("(#\"'-", *after));
 	bool keyword_follows = starts_with(after, "if ") || starts_with(after, "else ") ||
 			       starts_with(after, "- ");
-	return operand_follows && !keyword_follows ? 0 : inside + 2;
+	return operand_follows && !keyword_follows ? 0 : length;
 }
 
 /* Extends LENGTH over hyphens, as far as gives a name that exists. */

@@ -1,0 +1,215 @@
+"""report: our results and perf's files, read on any machine."""
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from fake_perf import SKYLAKE, FakePerf, alder_lake
+from harness import run, run_json
+
+IPC = "ipc=instructions/cycles"
+
+
+@pytest.fixture
+def report(tmp_path):
+    def of_text(text, *words, model="skylake", **options):
+        path = tmp_path / "counts"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        if options:
+            return run("report", path, "--model", model, *words, **options)
+        return run_json("report", path, "--model", model, *words)
+    return of_text
+
+
+def counts(block):
+    return {count["event"]: count["value"] for count in block["counts"]}
+
+
+def values(block):
+    return [metric["value"] for metric in block["metrics"]]
+
+
+ROWS = [["3000", "", "instructions", "500", "50.00", "1.50", "insn per cycle"],
+        ["", "", "", "", "", "0.25", "stalled cycles per insn"],
+        ["2000", "", "cpu/event=0x3c,umask=0/", "1000", "100.00", "", ""],
+        ["1.25", "msec", "task-clock", "1250000", "100.00", "0.9", "CPUs utilized"],
+        ["<not supported>", "", "branches:k", "0", "100.00", "", ""]]
+
+
+def as_csv(separator):
+    return "".join(separator.join(row) + "\n" for row in ROWS)
+
+
+@pytest.mark.parametrize("text", [
+    *map(as_csv, [",", ";", "\t", "|", " ", ":", "::", ", ", "@@@", "#"]),
+    "# started on Mon Jan  5 10:00:00 2026\n\n" + as_csv(","),
+    "Results of the night's run\nvalue,unit,event\n" + as_csv(",") + "\n\n",
+    as_csv(";").replace(".", ","),
+    b"\xef\xbb\xbf" + as_csv(",").replace("\n", "\r\n").encode(),
+    "".join(",".join(f'"{cell}"' for cell in row) + "\n" for row in ROWS),
+    "".join(json.dumps({"counter-value": row[0], "unit": row[1], "event": row[2],
+                        "event-runtime": int(row[3]), "pcnt-running": float(row[4])} if row[0]
+                       else {"metric-value": row[5]}) + "\n" for row in ROWS)])
+def test_every_form_of_perfs_rows_reads_alike(text, report):
+    document = report(text, "-M", IPC + ",x=task-clock*2")
+    assert [(count["event"], count["status"]) for count in document["counts"]] == [
+        ("instructions", "scaled"), ("cpu/event=0x3c,umask=0/", "exact"), ("task-clock", "exact"),
+        ("branches:k", "unsupported")]
+    first = document["counts"][0]
+    assert [first[key] for key in ("value", "raw", "enabled_ns", "running_ns")] == [
+        3000, 1500, 1000, 500]
+    assert values(document) == [1.5, 2.5]
+    assert [metric["status"] for metric in document["metrics"]] == ["scaled", "exact"]
+    assert document["elapsed_ns"] is None
+
+
+def test_counts_keep_all_their_digits(report):
+    assert counts(report(f"{2**62 + 1},,cycles,1,100.00,,\n")) == {"cycles": 2**62 + 1}
+
+
+def test_repetitions_and_cgroups_have_columns_of_their_own(report):
+    document = report("60,,instructions,/a,1.50%,9,100.00,,\n20,,cycles,/a,0.10%,9,100.00,,\n"
+                      "10,,instructions,/,1.50%,9,100.00,,\n20,,cycles,/,0.10%,9,100.00,,\n",
+                      "-M", IPC)
+    assert [(each["cgroup"], each["value"]) for each in document["metrics"]] == [
+        ("/a", 3), ("/", 0.5)]
+
+
+@pytest.mark.parametrize("aggregation, labels", [
+    ("cpu", ["CPU0", "CPU1"]), ("socket", ["S0,4", "S1,4"]), ("die", ["S0-D0,4", "S0-D1,4"]),
+    ("core", ["S0-D0-C0,2", "S0-D0-C1,2"]), ("node", ["N0,4", "N1,4"]),
+    ("cache", ["S0-D0-L3-ID0,4", "S0-D0-L3-ID1,4"]), ("thread", ["gzip-10", "my worker-11"])])
+def test_intervals_and_places_are_kept_and_added_up(aggregation, labels, report):
+    text = "".join(f"    {time},{label},{value * (index + 1) * factor},,{event},5,100.00,,\n"
+                   for time, factor in (("0.500000000", 1), ("2.000000000", 3))
+                   for event, value in (("instructions", 30), ("cycles", 20))
+                   for index, label in enumerate(labels))
+    document = report(text, "-M", "rate=instructions/duration_time")
+    assert (document["aggregation"], document["elapsed_ns"]) == (aggregation, 2 * 10**9)
+    assert counts(document) == {"instructions": 360, "cycles": 240}
+    assert values(document) == [180]
+    assert [values(place) for place in document["places"]] == [[60], [120]]
+    assert [values(interval) for interval in document["intervals"]] == [[180], [180]]
+    assert [values(place) for place in document["intervals"][1]["places"]] == [[60], [120]]
+
+
+def test_a_summary_is_not_added_to_its_intervals(report):
+    text = "1.0,10,,cycles,5,100.00,,\n2.0,30,,cycles,5,100.00,,\nsummary,40,,cycles,10,100.00,,\n"
+    assert counts(report(text)) == {"cycles": 40}
+
+
+def test_a_row_that_lost_its_counter_is_never_taken_for_zero(report):
+    def total(first, second):
+        [count] = report(f"{first},10,,cycles,5,100.00,,\n{second},,\n")["counts"]
+        return count["value"], count["status"]
+    assert total("1.0", "2.0,<not counted>,,cycles,0,100.00") == (10, "exact")
+    assert total("1.0", "2.0,<not counted>,,cycles,0,0.00") == (20, "scaled")
+    assert total("CPU0", "CPU1,<not counted>,,cycles,0,0.00") == (None, "not-counted")
+
+
+def test_boxes_are_added_up_but_repeated_events_are_not(report):
+    document = report("CPU0,5,,unc_x [uncore_cha_0],9,100.00,,\n"
+                      "CPU0,7,,unc_x [uncore_cha_1],9,100.00,,\n"
+                      "CPU0,90,,cycles,3,30.00,,\nCPU0,100,,cycles,7,70.00,,\n"
+                      "CPU0,4000000000,ns,duration_time,9,100.00,,\n"
+                      "CPU1,4000000000,ns,duration_time,9,100.00,,\n",
+                      "-M", "a=UNC_X,b=cycles,c=duration_time")
+    assert values(document) == [12, 100, 4]
+
+
+def test_events_match_by_name_and_then_by_encoding(report, tmp_path):
+    events = tmp_path / "events.json"
+    events.write_text('[{"EventName": "A.B", "EventCode": "0x0e", "UMask": "1"}]')
+    words = ["--catalog", events, "-M", "x=A.B,y=cpu@A.B\\,cmask\\=2@,z=A.B:k"]
+    assert values(report("1,,r10e\n2,,a.b:c2\n3,,cpu/event=0xe,umask=1/k\n", *words)) == [1, 2, 3]
+    assert values(report("1,,r10e\n4,,a.b\n", *words)) == [4, None, None]
+
+
+def test_user_mode_stands_in_only_if_it_is_all_there_is(report):
+    assert values(report("6,,instructions:u\n3,,cycles:u\n", "-M", IPC)) == [2]
+    assert values(report("6,,instructions\n3,,cycles:u\n", "-M", IPC)) == [None]
+
+
+def test_missing_events_are_named(report):
+    done = report("6,,cs\n<not counted>,,branches\n", "-M", IPC + ",x=branches,y=cs/duration_time",
+                  "--format", "json", status=0)
+    assert "no count of instructions,cycles\n" in done.stderr
+    assert [(each["value"], each["reason"]) for each in json.loads(done.stdout)["metrics"]] == [
+        (None, "needs instructions, cycles: not among the saved counts"),
+        (None, "needs branches: perf did not count it"), (None, "needs duration_time")]
+
+
+def test_a_division_by_zero_is_null(report):
+    [metric] = report("6,,a\n0,,b\n", "-M", "a / b")["metrics"]
+    assert (metric["value"], metric["reason"]) == (None, "division by zero")
+
+
+def test_a_constant_that_the_file_lacks_is_asked_for(report):
+    words = ["6,,cs\n", "-M", "x=cs/#num_packages"]
+    assert "--constant" in report(*words)["metrics"][0]["reason"]
+    assert values(report(*words, "--constant", "SOCKET_COUNT=2")) == [3]
+    assert "NAME=NUMBER" in report(*words, "--constant", "two", status=2).stderr
+
+
+def test_counts_of_whole_cores_are_recognised(report, linux_index):
+    text = "800,,CPU_CLK_UNHALTED.THREAD_ANY\n400,,UOPS_RETIRED.RETIRE_SLOTS\n"
+    words = ["--catalog", linux_index, "-M", "tma_retiring"]
+    assert values(report(text, *words)) == [25]
+    done = report(text.replace("_ANY", ""), *words, status=0)
+    assert "smt_on=0" in done.stderr and "<no value>" in done.stdout
+    assert values(report(text.replace("_ANY", ""), *words, "--constant", "smt_on=0")) == [12.5]
+
+
+def test_core_types_are_never_mixed(report):
+    text = ("60,,cpu_core/instructions/\n20,,cpu_core/cycles/\n"
+            "5,,cpu_atom/instructions/\n10,,cpu_atom/cycles/\n")
+    metrics = report(text, "-M", IPC, model="alderlake")["metrics"]
+    assert [(each["pmu"], each["value"]) for each in metrics] == [
+        ("cpu_core", 3), ("cpu_atom", 0.5)]
+    assert "--model" in report(text, "-M", IPC)["metrics"][0]["reason"]
+    assert values(report("6,,instructions\n3,,cycles\n", "-M", IPC, model="alderlake")) == [2]
+
+
+@pytest.mark.parametrize("text, words", [
+    ("", "empty"),
+    ("\n Performance counter stats for 'true':\n\n  1,234   cycles\n", "holds no counts"),
+    ("1,,cs,5,100.00,,\n-2,,cycles,5,100.00,,\n", "counts:2: expected a count"),
+    ("1,,cs,5,100.00,,\n2,,cyc", "counts:2: the row is cut short"),
+    ("1,30,msec,task-clock,1298971,100,00,0,013,CPUs utilized\n", "LC_ALL=C"),
+    ("2.0,1,,cs,5,100.00,,\n1.0,1,,cs,5,100.00,,\n", "counts:2: the time goes back"),
+    ('{"counter-value" : "1,0", "event" : "cs", "pcnt-running" : 100,00}\n', "LC_ALL=C"),
+    ("1,,cs," + "9" * 10000, "limit"),
+    ('{"schema": 2, "counts": []}', "newer")])
+def test_a_bad_file_is_refused_with_its_cause(text, words, report):
+    assert words in report(text, status=1).stderr
+
+
+def test_our_results_carry_their_machine(tmp_path, linux_index):
+    machine = FakePerf(tmp_path, SKYLAKE + "event config=0x2c2 rate=500000\n")
+    words = ["--catalog", linux_index]
+    saved = machine.stat(*words, "-a", "-r", "2", "-e", "r2c2,cpu/event=0x3c,any/", "true")
+    document = run_json("report", tmp_path / "stat.json", *words, "-M", "tma_retiring")
+    [metric] = document["metrics"]
+    assert (metric["value"], metric["unit"], metric["runs"]) == (25, "%", [25, 25])
+    assert {**document, "metrics": None} == {**saved, "metrics": None}
+
+
+def test_saved_metrics_stay_unless_others_are_asked_for(tmp_path):
+    machine = FakePerf(tmp_path, alder_lake(50) + "event pmu=cpu_atom config=0xc0 rate=250000\n")
+    saved = machine.stat("-M", IPC, "true")
+    assert values(saved) == [1, 0.25]
+    assert run_json("report", tmp_path / "stat.json")["metrics"][:2] == saved["metrics"]
+    assert values(run_json("report", tmp_path / "stat.json", "-M", "cycles/instructions")) == [1, 4]
+
+
+@pytest.mark.parametrize("layout", [["-x,"], ["-j"], ["-x;", "-r2"], ["-x,", "-I20"]])
+def test_files_of_the_installed_perf(layout, tmp_path):
+    path = tmp_path / "perf.out"
+    if not shutil.which("perf") or subprocess.run(
+            ["perf", "stat", *layout, "-o", path, "-e", "faults,software/config=2,period=1/",
+             "sleep", "0.05"], capture_output=True).returncode:
+        pytest.skip("perf cannot count here")
+    document = run_json("report", path)
+    first, second = counts(document).values()
+    assert first == second > 10
