@@ -21,7 +21,7 @@ static bool same_modifiers(const struct event_modifiers *a, const struct event_m
 	       a->retire_latency == b->retire_latency;
 }
 
-static bool same_boxes(const struct event *a, const struct event *b)
+bool event_same_boxes(const struct event *a, const struct event *b)
 {
 	if (a->n_boxes != b->n_boxes)
 		return false;
@@ -56,7 +56,7 @@ bool event_same(const struct event *a, const struct event *b)
 	return a->pmu == b->pmu && same_code(a, b) &&
 	       memcmp(a->config + 1, b->config + 1, sizeof(a->config) - sizeof(*a->config)) == 0 &&
 	       a->tool == b->tool && a->breakpoint_type == b->breakpoint_type &&
-	       same_modifiers(&a->modifiers, &b->modifiers) && same_boxes(a, b) &&
+	       same_modifiers(&a->modifiers, &b->modifiers) && event_same_boxes(a, b) &&
 	       same_meaning(a, b) &&
 	       strcmp(a->cgroup ? a->cgroup : "", b->cgroup ? b->cgroup : "") == 0;
 }

@@ -90,6 +90,7 @@ struct pmuscope_error *event_list_add_file_events(struct event_list *list);
 
 /* True if both count the same thing in the same modes and cgroup, whatever their names. */
 bool event_same(const struct event *a, const struct event *b);
+bool event_same_boxes(const struct event *a, const struct event *b);
 
 /*
  * What a core event puts in the event-select register: CONFIG[0], or for a generic event the code

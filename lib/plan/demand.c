@@ -1,7 +1,6 @@
 /* Combines what an event's file, its code and the back end say of where it can be counted. */
 #include <string.h>
 
-#include "machine/models.h"
 #include "plan/rules.h"
 
 enum {

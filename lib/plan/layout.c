@@ -25,13 +25,7 @@ static bool same_place(const struct event *a, const struct event *b)
 		return false;
 	if (a->pmu->role == PMU_SOFTWARE && b->pmu->role == PMU_SOFTWARE)
 		return true;
-	if (a->pmu != b->pmu || a->n_boxes != b->n_boxes)
-		return false;
-	for (size_t i = 0; a->boxes != b->boxes && i < a->n_boxes; i++) {
-		if (a->boxes[i].name != b->boxes[i].name)
-			return false;
-	}
-	return true;
+	return a->pmu == b->pmu && event_same_boxes(a, b);
 }
 
 static void start_group(const struct layout *layout, const struct demand *leader, size_t pass)

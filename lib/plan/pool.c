@@ -1,15 +1,13 @@
 /* The counters that a PMU has, less those that the plan cannot use. */
 #include <string.h>
 
-#include "machine/models.h"
 #include "plan/rules.h"
 
 enum {
 	USUAL_BOX_COUNTERS = 4
 };
 
-#define UNCORE(name) (1u << UNCORE_##name)
-#define CLIENTS (UNCORE(SANDY_BRIDGE) | UNCORE(ALDER_LAKE) | UNCORE(LUNAR_LAKE))
+#define CLIENTS UNCORES(SANDY_BRIDGE, LUNAR_LAKE)
 
 /* For the units that no event file describes. The first row that matches decides. */
 static const struct {

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "machine/models.h"
-
 #define ANY_COUNTER UINT32_MAX
 #define WITH_SLOTS (DESIGNS(ICE_LAKE, LION_COVE) | DESIGN(UNKNOWN))
 
@@ -122,9 +120,6 @@ static const struct core_rule {
 	{ DESIGN(AMD_BULLDOZER), EVENT(0x1d6), 0x3f },
 	{ DESIGN(AMD_BULLDOZER), EVENT(0x1d8), 0x3f },
 };
-
-#define UNCORE(name) (1u << UNCORE_##name)
-#define UNCORES(first, last) ((2u << UNCORE_##last) - UNCORE(first))
 
 /* EVENTS has one byte for each event code. The vendors' files cover the rarer units. */
 static const struct uncore_rule {

@@ -4,10 +4,13 @@
  */
 #pragma once
 
+#include "machine/models.h"
 #include "plan/demand.h"
 
 #define DESIGN(name) (1u << DESIGN_##name)
 #define DESIGNS(first, last) ((2u << DESIGN_##last) - DESIGN(first))
+#define UNCORE(name) (1u << UNCORE_##name)
+#define UNCORES(first, last) ((2u << UNCORE_##last) - UNCORE(first))
 
 /* True if PMU's design is in DESIGNS. */
 static inline bool design_among(const struct pmu *pmu, uint32_t designs)
