@@ -73,7 +73,8 @@ static unsigned note_number(const struct tree *tree, size_t node)
 
 static void print_bar(const struct tree *tree, double percent, const char *colour)
 {
-	double cells = round(percent / 100 * BAR_WIDTH);
+	/* From the tenths that are printed, so that equal figures get equal bars. */
+	double cells = round(round(percent * 10) * BAR_WIDTH / 1000);
 	fprintf(tree->out, "  |%s", colour);
 	for (int i = 0; i < BAR_WIDTH; i++)
 		fputc(i < cells ? '#' : ' ', tree->out);
