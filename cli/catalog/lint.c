@@ -120,7 +120,13 @@ static struct pmuscope_error *lint_model(struct session *self, const struct defi
 	}
 	if (is_perfctr)
 		return NULL;
-	TRY(guess_model(path, content.data, &self->findings.arena, &cpu));
+	/* Intel's map has the id itself, and its models share files. */
+	const char *heading = content.data;
+	for (size_t i = tree->n_rules; i-- && model->format == FORMAT_PERFMON;) {
+		if (&tree->models[tree->rules[i].model] == model)
+			heading = tree->rules[i].pattern;
+	}
+	TRY(guess_model(path, heading, &self->findings.arena, &cpu));
 	text_release(&content);
 	return lint_for_cpu(self, tree, model, cpu);
 }

@@ -68,12 +68,24 @@ static bool holds_known_name(const struct known_names *known, const char *spelli
 	return is_known(known, spelling);
 }
 
+/* Such as cstate_pkg/c6-residency/: only the machine that has the PMU knows its names. */
+static bool is_for_the_kernel_to_know(const char *spelling)
+{
+	size_t length = strcspn(spelling, "/.");
+	return spelling[length] == '/' && !starts_with(spelling, CORE_PMU) &&
+	       !strchr(spelling, '.') &&
+	       strspn(spelling, "abcdefghijklmnopqrstuvwxyz0123456789_") == length;
+}
+
 static struct pmuscope_error *exists(const struct lint *lint, const struct known_names *known,
 				     const struct metric_name *name, bool *ret)
 {
 	*ret = name->kind == METRIC_NAME_BUILT_IN || name->kind == METRIC_NAME_OPTIONAL_EVENT ||
 	       (name->kind != METRIC_NAME_UNDEFINED && holds_known_name(known, name->name));
 	if (*ret || name->kind != METRIC_NAME_EVENT)
+		return NULL;
+	*ret = is_for_the_kernel_to_know(name->name);
+	if (*ret)
 		return NULL;
 	AUTO_EVENT_LIST list = { .catalog = lint->workspace->catalog };
 	AUTO(pmuscope_error) problem = event_list_parse_for(&list, name->name, NULL);
@@ -100,14 +112,17 @@ static struct pmuscope_error *check_formula(const struct lint *lint,
 
 	/* A file of metrics alone relies on events that only its CPU's catalogue has. */
 	bool has_catalog = lint->cpu_known && !catalog_gap(lint->workspace->catalog);
+	/* On arm64 the kernel names the common events, and the files need not. */
+	bool is_arm =
+		lint->cpu_known && machine_identity(lint->workspace->machine)->vendor == VENDOR_ARM;
+	bool has_all_events = (has_catalog || lint->set->n_events) && !is_arm;
 	finding.check = "unknown-name";
 	for (size_t i = 0; i < n_names; i++) {
 		bool found;
 		TRY(exists(lint, known, &names[i], &found));
 		if (found)
 			continue;
-		bool is_sure =
-			has_catalog || lint->set->n_events || names[i].kind != METRIC_NAME_EVENT;
+		bool is_sure = has_all_events || names[i].kind != METRIC_NAME_EVENT;
 		finding.severity = is_sure ? LINT_ERROR : LINT_WARNING;
 		finding.value = names[i].name;
 		TRY(lint_report(lint, finding, "the %s names %s, which %s",

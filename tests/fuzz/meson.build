@@ -1,5 +1,7 @@
 # One libFuzzer target for each NAME, from fuzz_NAME.c, with its seeds in corpus/NAME.
 fuzz_targets = [
+  'event_file',
+  'model_map',
   'formula',
   'perf_counts',
   'index',

@@ -1,0 +1,118 @@
+"""catalog lint."""
+import json
+
+import pytest
+from harness import linux_tree, reference, run, run_json
+
+
+def lint(*words, status=1):
+    return run_json("catalog lint", *words, status=status)["findings"]
+
+
+def brief(findings):
+    return [(f["line"], f["name"], f["check"], f["value"], f["expected"]) for f in findings]
+
+
+def records(tmp_path, *rows):
+    """A file with its Nth record on line N + 1."""
+    path = tmp_path / "mine.json"
+    path.write_text("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n")
+    return path
+
+
+@pytest.fixture(params=["linux", "perfmon"])
+def catalog(request):
+    return "--catalog", linux_tree() if request.param == "linux" else reference("vendor/perfmon")
+
+
+def test_the_wrong_lines_of_the_haswell_config(catalog):
+    findings = lint(*catalog, reference("samples/haswell.cfg.txt"))
+    assert {f["line"] for f in findings} == {25, 27, 30, 35, 123, 124, 125, 126, 127, 184, 191, 197}
+    assert brief(findings)[0] == (25, "L2_RQSTS.DEMAND_DATA_RD_HIT", "disagreement",
+                                  "event=0x24,umask=0x41", "event=0x24,umask=0xc1")
+
+
+def test_nineteen_front_end_events_have_one_encoding(catalog):
+    findings = lint(*catalog, reference("vendor/nanobench/cfg_Skylake_all_core.txt"))
+    [collision] = [f for f in findings if f["check"] == "same-encoding"]
+    assert collision["message"].startswith("19 events")
+    assert collision["message"].count("FRONTEND_RETIRED.") == 18
+    assert sum(f["check"] == "missing-register" for f in findings) == 19
+
+
+@pytest.mark.parametrize("name", [
+    "samples/spr-memory.json", "samples/skylake-uncore-cache.json", "samples/event_set_p5.c",
+    "vendor/nanobench/cfg_Skylake_common.txt", "vendor/perfmon/SPR"])
+def test_a_clean_file_gets_no_word(name):
+    done = run("catalog", "lint", "--catalog", reference("vendor/perfmon"), reference(name))
+    assert done.stdout + done.stderr == ""
+
+
+def test_a_config_needs_no_cpu_for_most_checks(tmp_path):
+    path = tmp_path / "mine.txt"
+    path.write_text("C0.00 A\nC4.00 a\n3C.00 B\n3C.00 C\n0E.101 D\n0E.01.CMSK=256 E\n"
+                    "48.01.CTR=37 F\nB7.01 OFFCORE_RESPONSE.G\nBB.01.MSR_RSP0=1 OFFCORE_RESPONSE.H\n"
+                    "79.04.CMASK=1 I\n")
+    assert brief(lint(path)) == [
+        (2, "a", "repeated-name", "event=0xc4", "event=0xc0"),
+        (3, "B", "same-encoding", "event=0x3c", None),
+        (5, "D", "too-wide", "umask=0x101", "umask=0xff"),
+        (6, "E", "too-wide", "cmask=0x100", "cmask=0xff"),
+        (7, "F", "impossible-counter", "37", None),
+        (8, "OFFCORE_RESPONSE.G", "missing-register", None, "MSR 0x1a6"),
+        (9, "OFFCORE_RESPONSE.H", "missing-register", "MSR 0x1a6", "MSR 0x1a7"),
+        (10, "I", "unknown-field", "CMASK", None)]
+    assert f"{path}:2: error: a: is event=0xc4" in run("catalog", "lint", path, status=1).stdout
+
+
+def test_the_cpu_decides_what_fits(tmp_path):
+    path = records(tmp_path,
+                   {"EventName": "A", "EventCode": "0xc4", "UMask": "0x101"},
+                   {"EventName": "B", "EventCode": "0xc5", "Counter": "8,9"},
+                   {"EventName": "C", "EventCode": "0xc7", "Equal": "1"})
+    assert lint("--model", "lunarlake", path, status=0) == []
+    assert brief(lint("--model", "haswell", path)) == [
+        (2, "A", "too-wide", "umask=0x101", "umask=0xff"),
+        (3, "B", "impossible-counter", "8,9", "0,1,2,3,4,5,6,7 or fixed 0,1,2"),
+        (4, "C", "unknown-field", "eq=0x1", None)]
+
+
+def test_counters_and_registers_are_held_against_the_catalogue(tmp_path):
+    theirs = records(tmp_path,
+                     {"EventName": "TIED", "EventCode": "0x48", "Counter": "2"},
+                     {"EventName": "FAR", "EventCode": "0xb7,0xbb", "UMask": "1",
+                      "MSRIndex": "0x1a6,0x1a7", "MSRValue": "5"})
+    path = tmp_path / "mine.txt"
+    path.write_text("48.00 TIED\nBB.01.MSR_RSP1=5 FAR\nB7.01 ANOTHER\n")
+    findings = lint("--model", "haswell", "--catalog", theirs, path)
+    assert brief(findings) == [(1, "TIED", "disagreement", "any", "2"),
+                               (3, "ANOTHER", "missing-register", None, "MSR 0x1a6")]
+    assert [f["severity"] for f in findings] == ["warning", "error"]
+
+
+def test_formulas_name_what_exists(tmp_path):
+    path = records(tmp_path,
+                   {"EventName": "A.B", "EventCode": "0xc4"},
+                   {"MetricName": "good", "MetricExpr": r"cpu@a.b\,cmask\=1@ / cycles + msr@smi@"},
+                   {"MetricName": "typo", "MetricExpr": "good / A.C"},
+                   {"MetricName": "open", "MetricExpr": "(good"},
+                   {"MetricName": "good", "MetricExpr": "A.B"})
+    assert [row[:4] for row in brief(lint("--model", "skylake", path))] == [
+        (4, "typo", "unknown-name", "A.C"), (5, "open", "bad-formula", "(good"),
+        (6, "good", "repeated-name", "A.B")]
+
+
+def test_a_warning_is_not_a_failure_and_names_stay_text(tmp_path):
+    path = records(tmp_path, {"EventName": '=A,"B"', "EventCode": "1", "Notes": "mine"})
+    done = run("catalog", "lint", "--format", "csv", path)
+    assert done.stdout.splitlines()[1].startswith(f'{path},2,"\'=A,""B""",warning,unknown-field,')
+
+
+def test_a_file_may_come_through_a_pipe():
+    done = run("catalog", "lint", "/dev/stdin", input="C0.00 A\nC4.00 A\n", status=1)
+    assert "/dev/stdin:2: error: A" in done.stdout
+
+
+def test_a_broken_file_fails():
+    done = run("catalog", "lint", reference("samples/pasted/spr-memory.txt"), status=1)
+    assert done.stdout == "" and "spr-memory.txt:1: not valid JSON" in done.stderr
