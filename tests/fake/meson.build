@@ -16,3 +16,9 @@ executable('pmuscope-fake-msr', 'registers_main.c', fake_register_sources,
   include_directories: test_includes,
   dependencies: commands,
 )
+
+executable('pmuscope-fake-slices', 'slices_main.c', 'slice_cache.c', fake_perf_sources,
+  fake_register_sources,
+  include_directories: test_includes,
+  dependencies: commands,
+)
