@@ -6,6 +6,7 @@
 
 #include "base/number.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the rows give members in this order */
 struct x86_model {
 	enum cpu_vendor vendor;
 	uint8_t family;

@@ -171,6 +171,7 @@ static struct pmuscope_error *unlisted_kind(struct machine *machine, const char 
 	struct pmu_box *box = fixed ? ARENA_NEW(&machine->arena, struct pmu_box, 1) : NULL;
 	TRY_ALLOC(!fixed || box);
 	TRY(new_kind(machine, &machine->unlisted, name, ret));
+	TRY_ALLOC(*ret);
 	(*ret)->boxes_read = true;
 	if (fixed) {
 		*box = (struct pmu_box){ .name = fixed->name, .type = fixed->type };

@@ -188,7 +188,8 @@ static bool plainly_agrees(struct fitter *fitter, const struct block *block, siz
 	const int16_t *sequence = fitter->fit->votes->sequence;
 	uint32_t matches = 0, mismatches = 0;
 	for (size_t i = 0; i < block->n; i++) {
-		int slice = sequence[(sample_line(block->samples[i]) ^ implied) % fitter->length];
+		int slice =
+			sequence[(sample_line(block->samples[i]) ^ implied) & (fitter->length - 1)];
 		matches += slice == (int)sample_slice(block->samples[i]);
 		mismatches +=
 			slice != (int)sample_slice(block->samples[i]) && slice != SLICE_UNKNOWN;

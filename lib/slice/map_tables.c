@@ -113,13 +113,14 @@ static struct pmuscope_error *read_masks(struct number_reader *reader, struct sl
 	bool found;
 	TRY(next_number(reader, &lowest, &found));
 	TRY(next_number(reader, &highest, &found));
-	if (lowest != map->n_masks + LINE_SHIFT || highest >= ADDRESS_BITS_LIMIT ||
+	if (lowest != (uint64_t)map->n_masks + LINE_SHIFT || highest >= ADDRESS_BITS_LIMIT ||
 	    highest + 1 < lowest)
 		return error_in_file(
 			reader->path, reader->line,
 			"with a sequence of %u entries the masks must begin with their "
 			"lowest bit, %u, and their highest, below %d",
-			1u << map->n_masks, map->n_masks + LINE_SHIFT, ADDRESS_BITS_LIMIT);
+			(unsigned)low_bits(map->n_masks) + 1, map->n_masks + LINE_SHIFT,
+			ADDRESS_BITS_LIMIT);
 	map->address_bits = (unsigned)highest + 1;
 	uint64_t allowed = low_bits(map->address_bits) & ~low_bits((unsigned)lowest);
 	for (unsigned i = 0;; i++) {
@@ -139,20 +140,11 @@ static struct pmuscope_error *read_masks(struct number_reader *reader, struct sl
 	}
 }
 
-static bool has_masks(const char *text)
-{
-	for (const char *hex = text; (hex = strcasestr(hex, "0x")); hex++) {
-		if (hex == text || hex[-1] == '\n' || (hex[-1] == '"' && hex - 1 == text) ||
-		    (hex[-1] == '"' && hex[-2] == '\n'))
-			return true;
-	}
-	return false;
-}
-
 struct pmuscope_error *slice_tables_parse(const char *const paths[2], char *const texts[2],
 					  struct slice_map **ret)
 {
-	int masks_at = has_masks(texts[1]) || !strcasestr(texts[0], "0x");
+	/* Only masks are written in hex. */
+	int masks_at = !strcasestr(texts[0], "0x") || strcasestr(texts[1], "0x");
 	struct number_reader sequence = { paths[!masks_at], texts[!masks_at], NULL, 0, false };
 	struct number_reader masks = { paths[masks_at], texts[masks_at], NULL, 0, false };
 	AUTO(slice_map) map = calloc(1, sizeof(*map));

@@ -105,7 +105,8 @@ static struct pmuscope_error *add_row(struct slice_samples *samples, struct row_
 				     "header that names those two");
 	const char *address_cell = reader->cells[reader->address_column];
 	const char *slice_cell = reader->cells[reader->slice_column];
-	uint64_t address, slice;
+	uint64_t address;
+	double slice; /* data frames write 3.0 */
 	if (!parse_unsigned(address_cell, reader->address_base, &address) ||
 	    address >> ADDRESS_BITS_LIMIT)
 		return error_in_file(
@@ -116,7 +117,8 @@ static struct pmuscope_error *add_row(struct slice_samples *samples, struct row_
 	reader->has_rows = true;
 	if (equal_ignoring_case(slice_cell, "unknown") || strcmp(slice_cell, "-1") == 0)
 		return NULL;
-	if (!parse_unsigned(slice_cell, 0, &slice) || slice >= SLICE_LIMIT)
+	if (!parse_double(slice_cell, &slice) || !(slice >= 0 && slice < SLICE_LIMIT) ||
+	    slice != (unsigned)slice)
 		return error_in_file(reader->path, reader->line,
 				     "'%.40s' is not a slice: a whole number from 0 to %d",
 				     slice_cell, SLICE_LIMIT - 1);
@@ -142,7 +144,7 @@ static struct pmuscope_error *add_rows(struct slice_samples *samples, struct row
 		text_add_bytes(&row, content, length);
 		TRY_ALLOC(!row.failed);
 		reader->line++;
-		if (!length)
+		if (!length || starts_with(content, "```"))
 			continue;
 		split_cells(reader, row.data);
 		if (!reader->n_cells)

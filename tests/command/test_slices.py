@@ -64,6 +64,7 @@ ROW_STYLES = {
     "plain": ("", "{:#x},{}\n"),
     "decimal, with a title": ("Run of 2 May\n\naddress,slice\n", "{},{}\n"),
     "spreadsheet": ("\ufeffAddress;Slice;\r\n;;\r\n", '"0X{:X}";"{}";\r\n'),
+    "data frame, pasted": ("```\naddress,slice\n", "{},{}.0\n"),
     "bare hex and blanks": ("# lines\n", "  {:012x}   {}\n"),
     "columns named and swapped": ("slice\tcount\tpaddr\n", "{1}\t1000\t{0:#x}\n"),
 }

@@ -25,6 +25,10 @@ def measure(tmp_path, settings, *words, status=0):
 
 
 def on_perf(tmp_path, description, slices):
+    if "uncore_cha" in description:
+        formats = tmp_path / "root/sys/bus/event_source/devices/uncore_cha_0/format"
+        formats.mkdir(parents=True)
+        (formats / "filter_state").write_text("config1:17-26\n")
     return {"FAKE_PERF": description, "FAKE_PERF_ROOT": str(tmp_path / "root"),
             "FAKE_SLICES": slices}
 
