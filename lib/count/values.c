@@ -48,7 +48,9 @@ static void judge(const struct counting *counting, size_t slot, const struct sou
 		value->reason = source->reason;
 		return;
 	}
-	if (!value->running_ns) {
+	const struct event *event = &counting->options.plan->slots[slot].event;
+	/* A tool's time is its own running time, and may well be 0. */
+	if (!value->running_ns && !event->tool) {
 		value->status = COUNT_NOT_COUNTED;
 		if (value->enabled_ns)
 			value->reason = why_never_run(counting, slot);
@@ -56,7 +58,6 @@ static void judge(const struct counting *counting, size_t slot, const struct sou
 			value->reason = "the target did not run while it was enabled";
 		return;
 	}
-	const struct event *event = &counting->options.plan->slots[slot].event;
 	if (event->pmu->role == PMU_UNCORE && (counting->n_threads || event->cgroup))
 		value->reason = "it covers whatever ran on the machine, not only the target";
 	value->value = value->raw;

@@ -354,6 +354,9 @@ static void tool_events_take_the_callers_times(UNUSED void **state)
 	assert_ok(counting_read(rig.counting));
 	assert_count(rig_total(&rig, 0), "exact", 1234);
 	assert_count(rig_total(&rig, 1), "not-counted", 0);
+	counting_set_tool(rig.counting, TOOL_USER_TIME, 0);
+	assert_ok(counting_read(rig.counting));
+	assert_count(rig_total(&rig, 1), "exact", 0);
 	assert_int_equal(fake_perf_calls(rig.fake).opens, 0);
 }
 
