@@ -1,0 +1,111 @@
+#include "bench/bench.h"
+
+#include "bench/counters.h"
+#include "bench/estimate.h"
+
+struct pmuscope_error *bench_native_isa(const struct isa **ret)
+{
+	*ret = isa_native();
+	if (!*ret)
+		return error_new(PMUSCOPE_ERROR_UNSUPPORTED,
+				 "bench is unavailable in this build: it needs x86-64 or arm64");
+	return NULL;
+}
+
+static struct recipe one_time_recipe(const struct bench_settings *settings)
+{
+	return (struct recipe){ .parts[PART_INIT] = settings->one_time_init };
+}
+
+static struct pmuscope_error *check_settings(const struct bench_settings *settings)
+{
+	const struct isa *isa;
+	TRY(bench_native_isa(&isa));
+	struct recipe once = one_time_recipe(settings), main = series_recipe(settings, SERIES_MAIN);
+	TRY(recipe_check(isa, &once));
+	return recipe_check(isa, &main);
+}
+
+static struct pmuscope_error *repeat(struct sandbox *sandbox, struct recipe recipe, uint64_t count)
+{
+	AUTO_PROGRAM program = { 0 };
+	if (count)
+		TRY(sandbox_load(sandbox, &recipe, &program));
+	series_warm_up(sandbox, &program, count);
+	return NULL;
+}
+
+static bool core_has_counted(const struct plan *plan, const struct bench_value *values)
+{
+	for (size_t i = 0; i < plan->n_slots; i++) {
+		if (plan->slots[i].event.pmu->role == PMU_CORE &&
+		    count_status_has_value(values[i].status))
+			return true;
+	}
+	return false;
+}
+
+static struct pmuscope_error *use_clock(struct sandbox *sandbox, bool read_clock,
+					struct bench_results *results)
+{
+	AUTO_STOPWATCH watch = { .sandbox = sandbox };
+	AUTO_TIMED_PAIR snippet = { 0 };
+	TRY(stopwatch_prepare(&watch));
+	TRY(stopwatch_load(&watch, sandbox->settings, &snippet));
+	if (read_clock) {
+		snippet.trace_name = sandbox->isa->clock_name;
+		results->clock.figure = figure_scaled(stopwatch_time(&watch, &snippet),
+						      series_factor(sandbox->settings));
+		snippet.trace_name = NULL;
+		results->clock.unstable = snippet.descheduled;
+		if (snippet.descheduled)
+			value_explain(&results->clock, "not stable: " ALWAYS_DESCHEDULED);
+	}
+	return results->has_estimate ? estimate_cycles(&watch, &snippet, &results->cycles) : NULL;
+}
+
+static struct pmuscope_error *measure(struct sandbox *sandbox, const void *self, void *memory)
+{
+	const struct bench_settings *settings = sandbox->settings;
+	const struct bench_request *request = self;
+	struct bench_results *results = memory;
+	TRY(repeat(sandbox, one_time_recipe(settings), settings->one_time_init.size > 0));
+	TRY(repeat(sandbox, series_recipe(settings, SERIES_MAIN), settings->initial_warm_up_count));
+	TRY(count_passes(sandbox, request, results->slots));
+	results->has_estimate =
+		request->may_estimate && !core_has_counted(request->plan, results->slots);
+	if (request->read_clock || results->has_estimate)
+		TRY(use_clock(sandbox, request->read_clock, results));
+	return NULL;
+}
+
+struct pmuscope_error *bench_run(const struct bench_settings *settings,
+				 const struct bench_request *request, struct arena *arena,
+				 struct bench_results **ret)
+{
+	TRY(check_settings(settings));
+	size_t size = sizeof(**ret) + request->plan->n_slots * sizeof(struct bench_value);
+	TRY_ALLOC(*ret = arena_array(arena, 1, size));
+	return sandbox_run(&(struct sandbox_job){ .settings = settings,
+						  .body = measure,
+						  .self = request,
+						  .results = *ret,
+						  .results_size = size });
+}
+
+static struct pmuscope_error *run_to_breakpoint(struct sandbox *sandbox, UNUSED const void *self,
+						UNUSED void *results)
+{
+	struct recipe recipe = series_recipe(sandbox->settings, SERIES_MAIN);
+	recipe.copies = sandbox->settings->unroll_count;
+	recipe.breakpoint = true;
+	TRY(repeat(sandbox, one_time_recipe(sandbox->settings), 1));
+	return repeat(sandbox, recipe, 1);
+}
+
+struct pmuscope_error *bench_debug(const struct bench_settings *settings)
+{
+	TRY(check_settings(settings));
+	return sandbox_run(&(struct sandbox_job){
+		.settings = settings, .body = run_to_breakpoint, .under_debugger = true });
+}

@@ -1,0 +1,59 @@
+/* One execution as machine code: set the registers, initialise, read, run the copies, read. */
+#pragma once
+
+#include "base/error.h"
+#include "bench/isa.h"
+
+/* Within the reach of every branch that a program needs. */
+#define PROGRAM_SIZE_LIMIT ((size_t)120 << 20)
+
+/* Machine code from the user. */
+struct snippet {
+	const char *origin; /* what messages call it, such as "-asm_init" */
+	const char *bytes;
+	size_t size;
+};
+
+/* In the order in which they run. */
+enum part {
+	PART_INIT,
+	PART_LATE_INIT,
+	PART_CODE,
+	PART_COUNT
+};
+
+struct recipe {
+	struct snippet parts[PART_COUNT];
+	uint64_t copies;
+	uint64_t loop_count; /* 0: no loop */
+	unsigned alignment_offset;
+	bool drain;
+	bool breakpoint;
+	struct readings readings;
+};
+
+/* Where the user's code went, in bytes from the program's first. */
+struct layout {
+	size_t starts[PART_COUNT];
+	size_t copy_size;
+	size_t marker_size; /* what a pause marker became */
+};
+
+/* Refuses code that cannot be laid out: misplaced markers, half an instruction, too many bytes. */
+struct pmuscope_error *recipe_check(const struct isa *isa, const struct recipe *recipe);
+
+bool snippet_has_markers(const struct snippet *snippet);
+
+/* CODE starts empty. It runs at a 4 KiB boundary, with a frame FRAME_DISTANCE before it. */
+struct pmuscope_error *program_generate(const struct isa *isa, const struct recipe *recipe,
+					struct text *code, struct layout *layout);
+
+struct place {
+	enum part part;
+	size_t offset; /* in the user's bytes */
+	uint64_t copy; /* from 0 */
+};
+
+/* False if the byte at POSITION is none of the user's. */
+bool program_locate(const struct recipe *recipe, const struct layout *layout, uint64_t position,
+		    struct place *ret);

@@ -1,0 +1,77 @@
+#include "bench/statistics.h"
+
+#include <math.h>
+
+static int compare_samples(const void *a, const void *b)
+{
+	double left = *(const double *)a, right = *(const double *)b;
+	return (left > right) - (left < right);
+}
+
+void sort_samples(double *samples, size_t n)
+{
+	qsort(samples, n, sizeof(*samples), compare_samples);
+}
+
+static double mean_of(const double *samples, size_t n)
+{
+	double sum = 0;
+	for (size_t i = 0; i < n; i++)
+		sum += samples[i];
+	return sum / (double)n;
+}
+
+struct figure summarise_series(double *samples, size_t n, enum aggregate aggregate)
+{
+	sort_samples(samples, n);
+	const double values[] = {
+		[AGGREGATE_MEAN] = mean_of(samples + n / 5, n - 2 * (n / 5)),
+		[AGGREGATE_MEDIAN] = samples[n / 2],
+		[AGGREGATE_MINIMUM] = samples[0],
+		[AGGREGATE_MAXIMUM] = samples[n - 1],
+	};
+	return (struct figure){ values[aggregate], samples[0], samples[n - 1] };
+}
+
+struct figure figure_difference(struct figure main, struct figure base)
+{
+	return (struct figure){ main.value - base.value, main.low - base.high,
+				main.high - base.low };
+}
+
+struct figure figure_scaled(struct figure figure, double factor)
+{
+	return (struct figure){ figure.value * factor, figure.low * factor, figure.high * factor };
+}
+
+void smooth_steps(double *samples, size_t n, double step, double *smoothed)
+{
+	sort_samples(samples, n);
+	/* A step need not be a whole number of ticks. */
+	double reach = 1.5 * step, sum = 0;
+	for (size_t i = 0, first = 0, end = 0; i < n; i++) {
+		while (end < n && samples[end] <= samples[i] + reach)
+			sum += samples[end++];
+		while (samples[first] < samples[i] - reach)
+			sum -= samples[first++];
+		smoothed[i] = sum / (double)(end - first);
+	}
+}
+
+struct cluster densest_cluster(const double *sorted, size_t n, double width)
+{
+	struct cluster best = { 0 };
+	for (size_t first = 0, end = 0; first < n; first++) {
+		while (end < n && sorted[end] <= sorted[first] + width)
+			end++;
+		if (end - first > best.n)
+			best = (struct cluster){ .first = first, .n = end - first };
+	}
+	best.mean = mean_of(sorted + best.first, best.n);
+	double squares = 0;
+	for (size_t i = best.first; i < best.first + best.n; i++)
+		squares += (sorted[i] - best.mean) * (sorted[i] - best.mean);
+	best.standard_error =
+		best.n > 1 ? sqrt(squares / (double)(best.n - 1) / (double)best.n) : INFINITY;
+	return best;
+}

@@ -1,0 +1,43 @@
+/* From series of readings to one figure. */
+#pragma once
+
+#include "base/macros.h"
+
+enum aggregate {
+	AGGREGATE_MEAN, /* without the lowest and the highest fifth */
+	AGGREGATE_MEDIAN, /* of an even number, the upper one */
+	AGGREGATE_MINIMUM,
+	AGGREGATE_MAXIMUM,
+};
+
+/* A value, and the least and the most that the readings allow. */
+struct figure {
+	double value, low, high;
+};
+
+void sort_samples(double *samples, size_t n);
+
+/* Sorts the samples. N is not 0. */
+struct figure summarise_series(double *samples, size_t n, enum aggregate aggregate);
+
+struct figure figure_difference(struct figure main, struct figure base);
+
+/* FACTOR is positive. */
+struct figure figure_scaled(struct figure figure, double factor);
+
+/*
+ * A clock that advances by STEP reads one of two neighbouring values for the same duration, and
+ * only their mean is that duration. This gives each sample the mean of those within a step of it.
+ * The samples get sorted; SMOOTHED has room for N.
+ */
+void smooth_steps(double *samples, size_t n, double step, double *smoothed);
+
+/* Samples that lie close together. */
+struct cluster {
+	size_t first, n;
+	double mean;
+	double standard_error;
+};
+
+/* The most SORTED samples that fit within WIDTH; among equals the lowest. N is not 0. */
+struct cluster densest_cluster(const double *sorted, size_t n, double width);
