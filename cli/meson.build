@@ -1,4 +1,8 @@
 command_sources = files(
+  'bench/bench.c',
+  'bench/events.c',
+  'bench/options.c',
+  'bench/print.c',
   'catalog/convert.c',
   'catalog/import.c',
   'catalog/lint.c',

@@ -152,9 +152,9 @@ static void read_operand(void *self, const struct metric_request *request,
 	size_t event = request->operand->index;
 	if (event == METRIC_NO_INDEX)
 		return;
-	size_t slot = request->bundle == METRIC_NO_INDEX ?
-			      job->plan->events[event].slot :
-			      job->plan->bundles[request->bundle].slots[request->position];
+	size_t slot = request->bundle == METRIC_NO_INDEX
+			      ? job->plan->events[event].slot
+			      : job->plan->bundles[request->bundle].slots[request->position];
 	const struct bench_value *value;
 	if (job->results->has_estimate && counts_cycles(&job->workspace.events.events[event])) {
 		value = &job->results->cycles;
@@ -173,9 +173,9 @@ static void read_operand(void *self, const struct metric_request *request,
 struct pmuscope_error *job_evaluate(struct job *job)
 {
 	for (struct row *row = job->rows; row < job->rows + job->n_rows; row++) {
-		row->value = row->event == SIZE_MAX ?
-				     job->results->clock :
-				     value_of(job, row->event, job->plan->events[row->event].slot);
+		row->value = row->event == SIZE_MAX ? job->results->clock
+						    : value_of(job, row->event,
+							       job->plan->events[row->event].slot);
 	}
 	if (job->results->has_estimate)
 		TRY(place_estimate(job));

@@ -110,9 +110,9 @@ static struct pmuscope_error *take_small_number(struct job *job, const struct op
 						const char *value)
 {
 	uint64_t number = 0;
-	uint64_t most = option->id == OPTION_CPU       ? CPU_NUMBER_LIMIT - 1 :
-			option->id == OPTION_ALIGNMENT ? ALIGNMENT_LIMIT :
-							 1;
+	uint64_t most = option->id == OPTION_CPU	 ? CPU_NUMBER_LIMIT - 1
+			: option->id == OPTION_ALIGNMENT ? ALIGNMENT_LIMIT
+							 : 1;
 	TRY(take_number(option, value, 0, most, &number));
 	if (option->id == OPTION_CPU)
 		job->settings.cpu = (int)number;
@@ -143,12 +143,20 @@ static struct pmuscope_error *take_value(struct job *job, const struct option_sp
 			return usage_error("-timeout needs a number of seconds, not '%s'", value);
 		return NULL;
 	case OPTION_MSR_CONFIG:
-		return usage_error("-msr_config needs nanoBench's kernel module; name the kernel's "
-				   "events with -e instead, such as msr/aperf/ or power/energy-pkg/");
+		return usage_error(
+			"-msr_config needs nanoBench's kernel module; name the kernel's "
+			"events with -e instead, such as msr/aperf/ or power/energy-pkg/");
 	default:
 		return take_small_number(job, option, value);
 	}
 }
+
+static void print_trace(UNUSED void *self, const char *message)
+{
+	print_message("%s", message);
+}
+
+static const struct reporter trace_reporter = { .warn = print_trace };
 
 static void take_flag(struct job *job, int id)
 {
@@ -162,7 +170,7 @@ static void take_flag(struct job *job, int id)
 	settings->drain |= id == OPTION_DRAIN;
 	settings->normalise &= id != OPTION_NO_NORMALIZATION;
 	if (id == OPTION_VERBOSE)
-		settings->trace = &terminal_reporter;
+		settings->trace = &trace_reporter;
 	if (id < OPTION_FIXED_COUNTERS)
 		settings->aggregate = id - OPTION_AGGREGATE;
 }

@@ -98,9 +98,9 @@ static void print_notices(const struct lines *lines)
 				text_printf(&names, "%s%s", later > i ? ", " : "",
 					    lines->items[later].name);
 		}
-		print_message("%s: %s%s", text_string(&names),
-			      count_status_has_value(line->status) ? "" : "unavailable: ",
-			      line->reason);
+		print_message(
+			"%s: %s%s", text_string(&names),
+			count_status_has_value(line->status) ? "" : "unavailable: ", line->reason);
 	}
 }
 
@@ -136,7 +136,8 @@ static void print_csv(const struct lines *lines)
 				printf("%.10g", numbers[i]);
 		}
 		csv_print_text(stdout, line->unit, false);
-		printf(",%s,%s", count_status_name(line->status), line->unstable ? "false" : "true");
+		printf(",%s,%s", count_status_name(line->status),
+		       line->unstable ? "false" : "true");
 		csv_print_text(stdout, line->reason, false);
 		putchar('\n');
 	}
@@ -166,10 +167,10 @@ static struct pmuscope_error *print_json(const struct job *job, const struct lin
 		TRY_ALLOC(json_array_append_new(line->is_metric ? metrics : counts,
 						line_to_json(line)) == 0);
 	const struct cpu_identity *cpu = machine_identity(job->workspace.machine);
-	return output_json(stdout, json_pack("{s{so so} si sO sO}", "machine", "id",
-					     json_text(cpu->id), "name", json_text(cpu->name), "cpu",
-					     job->settings.cpu, "counts", counts, "metrics",
-					     metrics));
+	return output_json(stdout,
+			   json_pack("{s{so so} si sO sO}", "machine", "id", json_text(cpu->id),
+				     "name", json_text(cpu->name), "cpu", job->settings.cpu,
+				     "counts", counts, "metrics", metrics));
 }
 
 struct pmuscope_error *job_print(const struct job *job)

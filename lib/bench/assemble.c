@@ -142,14 +142,16 @@ static struct pmuscope_error *run_assembler(const struct assembler *assembler,
 	const struct text *input = &source->expanded;
 	if (invocation.input < 0 || invocation.object < 0 || invocation.messages < 0 ||
 	    pwrite(invocation.input, input->data, input->length, 0) != (ssize_t)input->length)
-		return error_from_errno(errno ? errno : ENOSPC, "cannot create the assembler's files");
+		return error_from_errno(errno ? errno : ENOSPC,
+					"cannot create the assembler's files");
 
 	AUTO_PROCESS process = { 0 };
 	TRY(process_start(&process, become_assembler, &invocation));
 	if (!process_wait(&process, assembler->time_limit, NULL))
-		return error_new(PMUSCOPE_ERROR_BAD_FILE,
-				 "%s: the assembler passed the time limit of %g s; -timeout sets it",
-				 source->origin, assembler->time_limit);
+		return error_new(
+			PMUSCOPE_ERROR_BAD_FILE,
+			"%s: the assembler passed the time limit of %g s; -timeout sets it",
+			source->origin, assembler->time_limit);
 	AUTO_TEXT messages = { 0 };
 	TRY(read_back(invocation.messages, &messages));
 	if (process.status != 0 || strstr(text_string(&messages), " Error: "))

@@ -31,7 +31,7 @@ static struct pmuscope_error *repeat(struct sandbox *sandbox, struct recipe reci
 	AUTO_PROGRAM program = { 0 };
 	if (count)
 		TRY(sandbox_load(sandbox, &recipe, &program));
-	series_warm_up(sandbox, &program, count);
+	run_unrecorded(sandbox, &program, count);
 	return NULL;
 }
 
@@ -45,14 +45,15 @@ static bool core_has_counted(const struct plan *plan, const struct bench_value *
 	return false;
 }
 
-static struct pmuscope_error *use_clock(struct sandbox *sandbox, bool read_clock,
+static struct pmuscope_error *use_clock(struct sandbox *sandbox,
+					const struct bench_request *request,
 					struct bench_results *results)
 {
 	AUTO_STOPWATCH watch = { .sandbox = sandbox };
 	AUTO_TIMED_PAIR snippet = { 0 };
 	TRY(stopwatch_prepare(&watch));
 	TRY(stopwatch_load(&watch, sandbox->settings, &snippet));
-	if (read_clock) {
+	if (request->read_clock) {
 		snippet.trace_name = sandbox->isa->clock_name;
 		results->clock.figure = figure_scaled(stopwatch_time(&watch, &snippet),
 						      series_factor(sandbox->settings));
@@ -61,7 +62,10 @@ static struct pmuscope_error *use_clock(struct sandbox *sandbox, bool read_clock
 		if (snippet.descheduled)
 			value_explain(&results->clock, "not stable: " ALWAYS_DESCHEDULED);
 	}
-	return results->has_estimate ? estimate_cycles(&watch, &snippet, &results->cycles) : NULL;
+	if (!results->has_estimate)
+		return NULL;
+	return estimate_cycles(&watch, &snippet, machine_identity(request->machine)->design,
+			       &results->cycles);
 }
 
 static struct pmuscope_error *measure(struct sandbox *sandbox, const void *self, void *memory)
@@ -75,7 +79,7 @@ static struct pmuscope_error *measure(struct sandbox *sandbox, const void *self,
 	results->has_estimate =
 		request->may_estimate && !core_has_counted(request->plan, results->slots);
 	if (request->read_clock || results->has_estimate)
-		TRY(use_clock(sandbox, request->read_clock, results));
+		TRY(use_clock(sandbox, request, results));
 	return NULL;
 }
 

@@ -111,8 +111,8 @@ struct pmuscope_error *crash_explain(const struct flight_record *record, int wai
 	} else if (record->signal_number || WIFSIGNALED(wait_status)) {
 		text_add(&message, "the code was killed by ");
 		describe_signal(record,
-				record->signal_number ? record->signal_number :
-							WTERMSIG(wait_status),
+				record->signal_number ? record->signal_number
+						      : WTERMSIG(wait_status),
 				&message);
 	} else {
 		text_printf(&message, "the code ended its process, with status %d",

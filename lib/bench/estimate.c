@@ -1,26 +1,170 @@
 #include "bench/estimate.h"
 
-struct pmuscope_error *estimate_cycles(struct stopwatch *watch, struct timed_pair *snippet,
-				       struct bench_value *ret)
+#include <math.h>
+#include <time.h>
+
+#include "bench/verdict.h"
+
+/* Seconds after which a figure need not be precise, need not be stable, and must be given. */
+#define PRECISION_SECONDS 0.1
+#define STABILITY_SECONDS 1.5
+#define LAST_SECONDS 4.0
+
+enum {
+	/* Small loops, so that the snippet keeps its place in the instruction caches. */
+	CHAIN_COPIES = 100,
+	NOP_COPIES = 100,
+	GAUGE_ITERATIONS = 64,
+	NOP_SIZE = 4,
+
+	FIRST_VERDICT = 8,
+	ROUND_LIMIT = 1 << 16,
+};
+
+struct estimator {
+	struct stopwatch *watch;
+	struct timed_pair chain, nops;
+	struct text nop;
+	struct arena arena;
+	struct round *rounds;
+	size_t n_rounds;
+};
+
+static void estimator_release(struct estimator *estimator)
 {
-	const struct isa *isa = watch->sandbox->isa;
-	struct bench_settings chain = { .unroll_count = 100, .loop_count = 40, .warm_up_count = 1, .n_measurements = 4, .aggregate = AGGREGATE_MINIMUM };
-	chain.parts[PART_CODE] = (struct snippet){ "", isa->chain_link, isa->chain_link_size };
-	AUTO_TIMED_PAIR a = { 0 };
-	AUTO_TIMED_PAIR m = { 0 };
-	AUTO_TIMED_PAIR p = { 0 };
-	TRY(stopwatch_load(watch, &chain, &a));
-	chain.unroll_count = 32;
-	chain.parts[PART_CODE] = (struct snippet){ "", "\x48\x0f\xaf\xc0", 4 };
-	TRY(stopwatch_load(watch, &chain, &m));
-	chain.unroll_count = 200;
-	chain.parts[PART_CODE] = (struct snippet){ "", "\x90", 1 };
-	TRY(stopwatch_load(watch, &chain, &p));
-	for (int i = 0; i < 3000; i++) {
-		double ta = stopwatch_time(watch, &a).value / 4000, tm = stopwatch_time(watch, &m).value / 3840, tp = stopwatch_time(watch, &p).value / 8000;
-		double s = stopwatch_time(watch, snippet).value * series_factor(watch->sandbox->settings);
-		report_warning(watch->sandbox->settings->trace, "R %g %.4f %.4f %.4f %.4f", watch->step, ta, tm, tp, s);
+	timed_pair_release(&estimator->chain);
+	timed_pair_release(&estimator->nops);
+	text_release(&estimator->nop);
+	arena_release(&estimator->arena);
+}
+
+static struct pmuscope_error *load_gauges(struct estimator *estimator)
+{
+	const struct isa *isa = estimator->watch->sandbox->isa;
+	struct bench_settings gauge = {
+		.parts[PART_CODE] = { "the chain", isa->chain_link, isa->chain_link_size },
+		.unroll_count = CHAIN_COPIES,
+		.loop_count = GAUGE_ITERATIONS,
+		.warm_up_count = 1,
+		.n_measurements = 3,
+		.aggregate = AGGREGATE_MINIMUM,
+	};
+	TRY(stopwatch_load(estimator->watch, &gauge, &estimator->chain));
+
+	isa->nop(&estimator->nop, NOP_SIZE);
+	TRY_ALLOC(!estimator->nop.failed);
+	gauge.parts[PART_CODE] = (struct snippet){ "the NOPs", estimator->nop.data, NOP_SIZE };
+	gauge.unroll_count = NOP_COPIES;
+	gauge.aggregate = AGGREGATE_MAXIMUM;
+	return stopwatch_load(estimator->watch, &gauge, &estimator->nops);
+}
+
+/* The NOPs are timed with their overhead, so that no disturbance can make them look faster. */
+static struct gauge read_gauge(struct estimator *estimator)
+{
+	struct figure chain = stopwatch_time(estimator->watch, &estimator->chain);
+	struct figure nops = stopwatch_time_series(estimator->watch, &estimator->nops, SERIES_MAIN);
+	return (struct gauge){
+		.ticks_per_cycle = chain.value / (CHAIN_COPIES * GAUGE_ITERATIONS),
+		.ticks_per_nop = nops.value / (2 * NOP_COPIES * GAUGE_ITERATIONS),
+	};
+}
+
+/* Between what a core of this design needs for a NOP alone, and with its other thread busy. */
+static double slowest_nop(enum core_design design)
+{
+	if (design >= DESIGN_SANDY_BRIDGE && design <= DESIGN_ICE_LAKE)
+		return 0.35; /* 4 or 5 in a cycle */
+	if (design == DESIGN_GOLDEN_COVE || design == DESIGN_AMD_ZEN || design == DESIGN_AMD_ZEN4)
+		return 0.27; /* 5 or more */
+	return 0;
+}
+
+static double now(void)
+{
+	struct timespec time;
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static struct pmuscope_error *run_rounds(struct estimator *estimator, struct timed_pair *snippet,
+					 const struct criteria *criteria, struct verdict *verdict)
+{
+	double start = now();
+	struct gauge gauge = read_gauge(estimator);
+	for (size_t next_verdict = FIRST_VERDICT;;) {
+		struct round *round =
+			ARENA_PUSH(&estimator->arena, estimator->rounds, estimator->n_rounds);
+		TRY_ALLOC(round);
+		round->before = gauge;
+		round->ticks = stopwatch_time(estimator->watch, snippet);
+		round->descheduled = snippet->descheduled;
+		round->after = gauge = read_gauge(estimator);
+
+		size_t n = estimator->n_rounds;
+		double seconds = now() - start;
+		bool last = n == ROUND_LIMIT ||
+			    seconds > (n < FIRST_VERDICT ? LAST_SECONDS : STABILITY_SECONDS);
+		if (n < next_verdict && !last)
+			continue;
+		next_verdict = n + n / 8;
+		TRY(judge_rounds(estimator->rounds, n, criteria, verdict));
+		bool precise_enough =
+			verdict->precise ||
+			(seconds > PRECISION_SECONDS && verdict->n_agreeing >= 3 * FIRST_VERDICT);
+		if (last || (verdict->doubt == DOUBT_NONE && precise_enough))
+			return NULL;
+	}
+}
+
+static void explain(const struct verdict *verdict, double factor, struct bench_value *value)
+{
+	static const char *const doubts[] = {
+		[DOUBT_DESCHEDULED] = ALWAYS_DESCHEDULED,
+		[DOUBT_SHARED_CORE] =
+			"another hardware thread kept the core busy; try another -cpu",
+		[DOUBT_FEW_ROUNDS] = "too few measurements ran at a steady clock rate; shorten the "
+				     "code, or try an idle -cpu",
+		[DOUBT_SCATTERED] = "the measurements disagree",
+	};
+	if (verdict->doubt == DOUBT_NONE)
+		value_explain(value, "estimated from the clock (standard error %.3f)",
+			      verdict->standard_error * factor);
+	else
+		value_explain(value,
+			      "estimated from the clock, and not stable (the middle half lies from "
+			      "%.2f to %.2f): %s",
+			      verdict->lower_quartile * factor, verdict->upper_quartile * factor,
+			      doubts[verdict->doubt]);
+}
+
+struct pmuscope_error *estimate_cycles(struct stopwatch *watch, struct timed_pair *snippet,
+				       enum core_design design, struct bench_value *ret)
+{
+	const struct bench_settings *settings = watch->sandbox->settings;
+	CLEANUP(estimator_release) struct estimator estimator = { .watch = watch };
+	TRY(load_gauges(&estimator));
+	struct criteria criteria = {
+		.step = watch->step,
+		.repetitions = series_repetitions(settings),
+		.slowest_nop = slowest_nop(design),
+	};
+	struct verdict verdict;
+	TRY(run_rounds(&estimator, snippet, &criteria, &verdict));
+	report_warning(settings->trace,
+		       "the clock advances by %g ticks; a cycle took %.4f; %zu of %zu rounds were "
+		       "undisturbed and agreed",
+		       watch->step, estimator.rounds[estimator.n_rounds - 1].after.ticks_per_cycle,
+		       verdict.n_agreeing, estimator.n_rounds);
+
+	if (isnan(verdict.cycles.value)) {
+		ret->status = COUNT_NOT_COUNTED;
+		value_explain(ret, "the clock is too coarse to time code with");
+		return NULL;
 	}
 	ret->status = COUNT_ESTIMATED;
+	ret->figure = figure_scaled(verdict.cycles, series_factor(settings));
+	ret->unstable = verdict.doubt != DOUBT_NONE;
+	explain(&verdict, series_factor(settings), ret);
 	return NULL;
 }

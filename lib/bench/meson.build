@@ -15,5 +15,6 @@ library_sources += files(
   'source.c',
   'statistics.c',
   'stopwatch.c',
+  'verdict.c',
   'x86_64.c',
 )

@@ -121,9 +121,9 @@ struct pmuscope_error *read_in_code(struct pass *pass)
 			value_explain(counter->value,
 				      "read through the kernel, which adds noise; %s lets the code "
 				      "read a free counter itself",
-				      pass->sandbox->isa == &isa_arm64 ?
-					      "'sysctl kernel.perf_user_access=1'" :
-					      "a 1 in the core PMU's rdpmc file in sysfs");
+				      pass->sandbox->isa == &isa_arm64
+					      ? "'sysctl kernel.perf_user_access=1'"
+					      : "a 1 in the core PMU's rdpmc file in sysfs");
 		if (batch.n == limit) {
 			TRY(run_batch(pass->sandbox, &batch));
 			batch.n = 0;

@@ -46,7 +46,7 @@ static struct pmuscope_error *run_series(struct pass *pass, enum series series)
 	struct recipe recipe = series_recipe(settings, series);
 	AUTO_PROGRAM program = { 0 };
 	TRY(sandbox_load(pass->sandbox, &recipe, &program));
-	series_warm_up(pass->sandbox, &program, settings->warm_up_count);
+	run_unrecorded(pass->sandbox, &program, settings->warm_up_count);
 	unsigned discarded = 0;
 	for (uint64_t n = 0; n < settings->n_measurements;) {
 		long switches = context_switches();
@@ -72,8 +72,9 @@ struct pmuscope_error *read_through_kernel(struct pass *pass)
 		needed = !pauses;
 		if (pauses) {
 			counter->value->status = COUNT_NOT_COUNTED;
-			value_explain(counter->value, "the code cannot read this counter itself, so "
-						      "the markers cannot pause it");
+			value_explain(counter->value,
+				      "the code cannot read this counter itself, so "
+				      "the markers cannot pause it");
 		}
 	}
 	for (enum series series = 0; needed && series < SERIES_COUNT; series++)

@@ -175,7 +175,8 @@ struct pmuscope_error *sandbox_run(const struct sandbox_job *job)
 	CLEANUP(child_release)
 	struct child child = {
 		.job = job,
-		.record = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0),
+		.record =
+			mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0),
 		.shared_size = size,
 	};
 	if (child.record == MAP_FAILED)

@@ -18,13 +18,18 @@ struct recipe series_recipe(const struct bench_settings *settings, enum series s
 	return recipe;
 }
 
-double series_factor(const struct bench_settings *settings)
+double series_repetitions(const struct bench_settings *settings)
 {
 	double iterations = settings->loop_count ? (double)settings->loop_count : 1;
-	return settings->normalise ? 1 / ((double)settings->unroll_count * iterations) : 1;
+	return (double)settings->unroll_count * iterations;
 }
 
-void series_warm_up(struct sandbox *sandbox, const struct program *program, uint64_t count)
+double series_factor(const struct bench_settings *settings)
+{
+	return settings->normalise ? 1 / series_repetitions(settings) : 1;
+}
+
+void run_unrecorded(struct sandbox *sandbox, const struct program *program, uint64_t count)
 {
 	for (uint64_t i = 0; i < count; i++)
 		sandbox_execute(sandbox, program);

@@ -17,10 +17,13 @@ enum {
 /* With no readings yet. */
 struct recipe series_recipe(const struct bench_settings *settings, enum series series);
 
+/* How many more times the main series runs the snippet. */
+double series_repetitions(const struct bench_settings *settings);
+
 /* Turns a difference between the series into the figure that the settings ask for. */
 double series_factor(const struct bench_settings *settings);
 
-void series_warm_up(struct sandbox *sandbox, const struct program *program, uint64_t count);
+void run_unrecorded(struct sandbox *sandbox, const struct program *program, uint64_t count);
 
 /* What source I advanced by in the program's last execution, if it has WIDTH bits. */
 uint64_t program_reading(const struct program *program, unsigned i, unsigned width);

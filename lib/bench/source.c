@@ -126,10 +126,9 @@ static struct pmuscope_error *scan_nop(struct scanner *scanner)
 	bool fits = scan_unsigned(start + 1, 10, &size) && size >= 1 && size <= NOP_SIZE_LIMIT;
 	scanner->at += 1 + strspn(start + 1, DIGITS);
 	if (!fits || size % isa->instruction_alignment)
-		return source_error(scanner->source, span_from(scanner, start),
-				    "a NOP has %s bytes on %s",
-				    isa->instruction_alignment == 1 ? "1 to 15" : "4, 8 or 12",
-				    isa->name);
+		return source_error(
+			scanner->source, span_from(scanner, start), "a NOP has %s bytes on %s",
+			isa->instruction_alignment == 1 ? "1 to 15" : "4, 8 or 12", isa->name);
 	AUTO_TEXT bytes = { 0 };
 	isa->nop(&bytes, size);
 	TRY_ALLOC(!bytes.failed);

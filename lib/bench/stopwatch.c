@@ -103,13 +103,13 @@ static bool was_descheduled(struct stopwatch *watch, double ticks, double fastes
 	return watch->switches != before;
 }
 
-static struct figure time_series(struct stopwatch *watch, struct timed_pair *pair,
-				 enum series series)
+struct figure stopwatch_time_series(struct stopwatch *watch, struct timed_pair *pair,
+				    enum series series)
 {
 	const struct program *program = &pair->programs[series];
 	double *fastest = &pair->fastest[series];
 	watch->switches = context_switches();
-	series_warm_up(watch->sandbox, program, pair->warm_up_count);
+	run_unrecorded(watch->sandbox, program, pair->warm_up_count);
 	for (size_t n = 0, discarded = 0; n < pair->n_measurements;) {
 		double ticks = time_once(watch, program);
 		if (!pair->descheduled && was_descheduled(watch, ticks, *fastest)) {
@@ -130,6 +130,6 @@ static struct figure time_series(struct stopwatch *watch, struct timed_pair *pai
 struct figure stopwatch_time(struct stopwatch *watch, struct timed_pair *pair)
 {
 	pair->descheduled = false;
-	struct figure base = time_series(watch, pair, SERIES_BASE);
-	return figure_difference(time_series(watch, pair, SERIES_MAIN), base);
+	struct figure base = stopwatch_time_series(watch, pair, SERIES_BASE);
+	return figure_difference(stopwatch_time_series(watch, pair, SERIES_MAIN), base);
 }

@@ -42,5 +42,8 @@ struct pmuscope_error *stopwatch_load(struct stopwatch *watch,
 				      const struct bench_settings *settings,
 				      struct timed_pair *pair);
 
+struct figure stopwatch_time_series(struct stopwatch *watch, struct timed_pair *pair,
+				    enum series series);
+
 /* The ticks by which the main series is longer. */
 struct figure stopwatch_time(struct stopwatch *watch, struct timed_pair *pair);

@@ -1,0 +1,140 @@
+#include "bench/verdict.h"
+
+#include <math.h>
+
+/* The gauges of a round may differ by this share and still agree. */
+#define RATE_TOLERANCE 0.02
+/* Rounds whose NOPs are this much slower than the best shared the core. */
+#define NOP_TOLERANCE 1.12
+#define AGREEING_SHARE 0.6
+
+enum {
+	ENOUGH_ROUNDS = 5,
+	PLENTY_OF_ROUNDS = 48,
+};
+
+static double ticks_per_cycle(const struct round *round)
+{
+	return (round->before.ticks_per_cycle + round->after.ticks_per_cycle) / 2;
+}
+
+static double cycles_per_nop(const struct round *round)
+{
+	return fmax(round->before.ticks_per_nop, round->after.ticks_per_nop) /
+	       ticks_per_cycle(round);
+}
+
+static double cycles_of(const struct round *round)
+{
+	return round->ticks.value / ticks_per_cycle(round);
+}
+
+static bool is_usable(const struct round *round)
+{
+	return round->before.ticks_per_cycle > 0 && round->after.ticks_per_cycle > 0;
+}
+
+static bool is_steady(const struct round *round)
+{
+	return is_usable(round) && !round->descheduled &&
+	       fabs(round->before.ticks_per_cycle - round->after.ticks_per_cycle) <=
+		       RATE_TOLERANCE * ticks_per_cycle(round);
+}
+
+/* Which rounds count. */
+struct selection {
+	bool only_calm;
+	double nop_limit;
+};
+
+static bool is_selected(const struct round *round, struct selection selection)
+{
+	if (!selection.only_calm)
+		return is_usable(round);
+	return is_steady(round) && cycles_per_nop(round) <= selection.nop_limit;
+}
+
+/* Sorted, into VALUES. */
+static size_t collect(const struct round *rounds, size_t n, struct selection selection,
+		      double (*measure)(const struct round *), double *values)
+{
+	size_t found = 0;
+	for (size_t i = 0; i < n; i++) {
+		if (is_selected(&rounds[i], selection))
+			values[found++] = measure(&rounds[i]);
+	}
+	sort_samples(values, found);
+	return found;
+}
+
+/* The mean over the selected rounds whose values lie from LEAST to MOST. */
+static struct figure mean_figure(const struct round *rounds, size_t n, struct selection selection,
+				 double least, double most)
+{
+	struct figure sum = { 0 };
+	double count = 0;
+	for (const struct round *round = rounds; round < rounds + n; round++) {
+		if (!is_selected(round, selection))
+			continue;
+		double cycles = cycles_of(round);
+		if (cycles < least || cycles > most)
+			continue;
+		sum.value += cycles;
+		sum.low += round->ticks.low / ticks_per_cycle(round);
+		sum.high += round->ticks.high / ticks_per_cycle(round);
+		count++;
+	}
+	return figure_scaled(sum, 1 / count);
+}
+
+/* The calm rounds: those in which the core ran at one speed, and for this thread alone. */
+static struct selection select_rounds(const struct round *rounds, size_t n,
+				      const struct criteria *criteria, double *scratch,
+				      enum doubt *doubt)
+{
+	struct selection selection = { .only_calm = true, .nop_limit = INFINITY };
+	size_t n_steady = collect(rounds, n, selection, cycles_per_nop, scratch);
+	if (n_steady < ENOUGH_ROUNDS) {
+		*doubt = rounds[n - 1].descheduled ? DOUBT_DESCHEDULED : DOUBT_FEW_ROUNDS;
+		return (struct selection){ .only_calm = false };
+	}
+	/* Not the very best, which may come from a gauge that was off. */
+	double best = scratch[ENOUGH_ROUNDS - 1];
+	selection.nop_limit = fmax(best, 0) * NOP_TOLERANCE;
+	if (criteria->slowest_nop > 0 && best > criteria->slowest_nop)
+		*doubt = DOUBT_SHARED_CORE;
+	return selection;
+}
+
+struct pmuscope_error *judge_rounds(const struct round *rounds, size_t n,
+				    const struct criteria *criteria, struct verdict *ret)
+{
+	AUTO_FREE double *values = calloc(n, sizeof(*values));
+	TRY_ALLOC(values);
+	*ret = (struct verdict){ .cycles = { NAN, NAN, NAN } };
+	struct selection selection = select_rounds(rounds, n, criteria, values, &ret->doubt);
+	size_t n_calm = collect(rounds, n, selection, ticks_per_cycle, values);
+	if (n_calm == 0)
+		return NULL;
+	double step = criteria->step / values[n_calm / 2];
+
+	collect(rounds, n, selection, cycles_of, values);
+	double size = fabs(values[n_calm / 2]);
+	struct cluster cluster = densest_cluster(values, n_calm, 0.025 * size + 2.2 * step + 20);
+	ret->lower_quartile = values[n_calm / 4];
+	ret->upper_quartile = values[n_calm - 1 - n_calm / 4];
+	ret->n_agreeing = cluster.n;
+	ret->standard_error = cluster.standard_error;
+
+	double aim = fmax(0.003 * criteria->repetitions, 0.001 * size);
+	bool agree = (double)cluster.n >= AGREEING_SHARE * (double)n_calm &&
+		     cluster.standard_error <= fmax(5 * aim, 1);
+	if (!agree && ret->doubt == DOUBT_NONE)
+		ret->doubt = DOUBT_SCATTERED;
+	ret->precise = cluster.n >= PLENTY_OF_ROUNDS && cluster.standard_error <= aim;
+	ret->cycles =
+		agree ? mean_figure(rounds, n, selection, values[cluster.first],
+				    values[cluster.first + cluster.n - 1])
+		      : mean_figure(rounds, n, selection, ret->lower_quartile, ret->upper_quartile);
+	return NULL;
+}

@@ -1,0 +1,44 @@
+/* What many timings of one snippet, some of them disturbed, say about its cycles. */
+#pragma once
+
+#include "base/error.h"
+#include "bench/statistics.h"
+
+/* The state of the core at one moment. */
+struct gauge {
+	double ticks_per_cycle;
+	double ticks_per_nop; /* rises when another hardware thread takes its share of the core */
+};
+
+/* One whole measurement of the snippet, between two gauges. */
+struct round {
+	struct gauge before, after;
+	struct figure ticks; /* of the main series, less the base series */
+	bool descheduled;
+};
+
+struct criteria {
+	double step; /* of the clock, in ticks */
+	double repetitions; /* of the snippet, in the difference between the series */
+	double slowest_nop; /* in cycles, on a core that is not shared; 0: not known */
+};
+
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_DESCHEDULED,
+	DOUBT_SHARED_CORE,
+	DOUBT_FEW_ROUNDS,
+	DOUBT_SCATTERED,
+};
+
+struct verdict {
+	struct figure cycles; /* for all the repetitions; NaN if the clock told nothing */
+	double standard_error;
+	double lower_quartile, upper_quartile;
+	size_t n_agreeing;
+	enum doubt doubt;
+	bool precise; /* more rounds would not change what is printed */
+};
+
+struct pmuscope_error *judge_rounds(const struct round *rounds, size_t n,
+				    const struct criteria *criteria, struct verdict *ret);
