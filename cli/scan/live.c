@@ -40,7 +40,7 @@ static struct grid fit_grid(const struct scan *scan)
 		size = (struct winsize){ .ws_row = 24, .ws_col = 80 };
 	unsigned per_socket =
 		(unsigned)(layout->n_boxes + layout->n_sockets - 1) / layout->n_sockets;
-	unsigned socket_rows = size.ws_row > 3 ? (size.ws_row - 3u) / layout->n_sockets : 0;
+	unsigned socket_rows = size.ws_row > 2 ? (size.ws_row - 2u) / layout->n_sockets : 0;
 	unsigned rows = socket_rows > 1 ? socket_rows - 1 : 1, width = size.ws_col - 1u;
 
 	struct grid grid = { .columns = (per_socket + rows - 1) / rows,
@@ -119,14 +119,13 @@ static void draw(struct scan *scan, bool totals)
 	/* A line that wrapped would spoil the count of lines. */
 	fprintf(out, "\033[?7l%s", scan->out->palette->bold);
 	print_subject(out, scan->layout);
-	fprintf(out, "%s" END_LINE, scan->out->palette->reset);
+	fputs(scan->out->palette->reset, out);
 	if (totals)
-		fprintf(out, "total of %" PRIu64 " sample%s, %.3f s" END_LINE, scan->n_samples,
-			scan->n_samples == 1 ? "" : "s", (double)scan->time_ns / 1e9);
+		fprintf(out, ": total of %.3f s" END_LINE, (double)scan->time_ns / 1e9);
 	else
-		fprintf(out, "sample %" PRIu64 ", %.1f ms" END_LINE, scan->n_samples,
+		fprintf(out, ": sample %" PRIu64 ", %.1f ms" END_LINE, scan->n_samples,
 			(double)scan->elapsed_ns / 1e6);
-	scan->lines_drawn = 2;
+	scan->lines_drawn = 1;
 	for (size_t first = 0; first < scan->layout->n_boxes;) {
 		struct spread spread = spread_of(scan->layout, counts, first);
 		draw_socket(scan, &grid, &spread, counts);

@@ -1,5 +1,7 @@
 #include "stat/measurement.h"
 
+#include <sched.h>
+
 #include "count/msr/msr.h"
 
 static bool counts_only_uncore(const struct event_list *list)
@@ -14,12 +16,24 @@ static bool counts_only_uncore(const struct event_list *list)
 	return any;
 }
 
-/* The registers count a CPU, not a task, so the command is kept on the one that is counted. */
-static struct pmuscope_error *pin_to_one_cpu(struct measurement *measurement)
+static bool may_run_on(const struct cpu_list *cpus)
 {
-	TRY(msr_choose_cpu(measurement->events, &measurement->arena, &measurement->target.cpus));
-	measurement->pinned = measurement->target.cpus;
-	return NULL;
+	cpu_set_t allowed;
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
+		return false;
+	for (size_t i = 0; i < cpus->n; i++) {
+		if (cpus->cpus[i] < CPU_SETSIZE && CPU_ISSET(cpus->cpus[i], &allowed))
+			return true;
+	}
+	return false;
+}
+
+/* The registers count CPUs, not a task, so the command is kept on those that are counted. */
+static void pin_to_target(struct measurement *measurement)
+{
+	/* The CPUs of another root need not exist here. */
+	if (machine_is_local(measurement->machine) || may_run_on(&measurement->target.cpus))
+		measurement->pinned = measurement->target.cpus;
 }
 
 static struct pmuscope_error *choose_target(struct measurement *measurement)
@@ -44,11 +58,12 @@ static struct pmuscope_error *choose_target(struct measurement *measurement)
 		if (settings->aggregation)
 			return usage_error("-A and the --per-* options of CPUs need -a or -C");
 		if (settings->workspace.use_msr)
-			return pin_to_one_cpu(measurement);
-		target->kind = TARGET_CHILD;
+			TRY(msr_choose_cpu(measurement->events, &measurement->arena, &target->cpus));
+		else
+			target->kind = TARGET_CHILD;
 	}
 	if (settings->workspace.use_msr)
-		measurement->pinned = settings->cpus;
+		pin_to_target(measurement);
 	return NULL;
 }
 

@@ -1,6 +1,7 @@
 /* From the options to a list of events and sets of metrics. */
 #include <string.h>
 
+#include "event/generic.h"
 #include "stat/measurement.h"
 
 static struct pmuscope_error *choose_core_type(struct measurement *measurement, const char *name)
@@ -50,7 +51,10 @@ static struct pmuscope_error *add_default_events(struct measurement *measurement
 {
 	const struct stat_settings *settings = measurement->settings;
 	if (settings->workspace.use_msr)
-		return add_events(measurement, "cycles,instructions,branches,branch-misses");
+		return add_events(measurement,
+				  design_uses_cesr(machine_identity(measurement->machine)->design)
+					  ? "instructions,branches"
+					  : "cycles,instructions,branches,branch-misses");
 	bool on_cpus = (settings->all_cpus || settings->cpus.n) &&
 		       settings->aggregation != AGGREGATE_THREAD;
 	TRY(add_events(measurement, on_cpus ? "cpu-clock" : "task-clock"));

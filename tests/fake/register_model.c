@@ -93,7 +93,6 @@ static void add_counter(struct fake_bank *bank, uint32_t address, enum fake_role
 
 static void build_pentium(struct fake_bank *bank, const struct fake_model *model)
 {
-	add(bank, 0x10, ROLE_COUNTER, UINT64_MAX, 12345);
 	add(bank, 0x11, ROLE_CONTROL, model->core == CORE_CYRIX ? 0x07ff07ff : 0x03ff03ff, 0);
 	add_counter(bank, 0x12, ROLE_COUNTER, model->width);
 	add_counter(bank, 0x13, ROLE_COUNTER, model->width);
@@ -247,7 +246,6 @@ static uint64_t ticks(const struct running *run, bool user, bool kernel)
 
 static void run_pentium(const struct running *run)
 {
-	gain(run, 0x10, 7 * ticks(run, true, true));
 	for (uint32_t i = 0; i < 2; i++) {
 		uint64_t half = value_of(run, 0x11) >> 16 * i;
 		uint64_t rate = (half & 0x3f) + (half & 0x400 ? 0x40 : 0) + UINT64_C(100) * i;

@@ -6,7 +6,7 @@
  *
  * In one tick a core event occurs as many times as its code says (umask << 8 | event), or, if it
  * uses an extra register, as that register's value says. On a Pentium it occurs code + 100 *
- * counter times and lasts 1000 clocks more than that. The time-stamp counter gains 7.
+ * counter times and lasts 1000 clocks more than that.
  */
 #pragma once
 

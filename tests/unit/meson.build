@@ -11,6 +11,7 @@ unit_tests = [
   'formats_text',
   'formats_tree',
   'formats_write',
+  'msr',
   'plan',
   'count',
   'count_access',

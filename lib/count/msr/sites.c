@@ -2,20 +2,16 @@
 
 #include "count/msr/survey.h"
 
-enum {
-	MSR_TIME_STAMP = 0x10
-};
-
 struct layout {
 	struct counting *counting;
 	struct msr_guard *guard;
 	struct sites *sites;
 };
 
-static struct pmuscope_error *mark(struct counting *counting, size_t source,
-				   enum count_status status, const char *reason)
+static struct pmuscope_error *mark_unsupported(struct counting *counting, size_t source,
+					       const char *reason)
 {
-	counting->sources[source].status = status;
+	counting->sources[source].status = COUNT_UNSUPPORTED;
 	TRY_ALLOC(counting->sources[source].reason = counting_add_notice(counting, reason));
 	return NULL;
 }
@@ -33,14 +29,6 @@ static struct site *site_for(const struct layout *layout, size_t pass, int cpu,
 	if (added)
 		*added = (struct site){ .pass = pass, .cpu = cpu, .unit = unit };
 	return added;
-}
-
-/* A Pentium has no event for its clock, but its time-stamp counter runs at that rate. */
-static bool takes_time_stamp(const struct msr_unit *unit, const struct event *event)
-{
-	return unit->style == STYLE_PENTIUM && event->generic &&
-	       event->generic_type == PERF_TYPE_HARDWARE &&
-	       event->config[0] == PERF_COUNT_HW_CPU_CYCLES;
 }
 
 static void aim_tap(struct site *site, struct tap *tap)
@@ -66,22 +54,15 @@ static struct pmuscope_error *add_tap(const struct layout *layout, struct site *
 	struct counting *counting = layout->counting;
 	const struct plan_slot *slot =
 		&counting->options.plan->slots[counting->readings[source].slot];
-	struct tap tap = { .source = source, .slot = slot, .address = MSR_TIME_STAMP, .width = 64 };
-	if (takes_time_stamp(site->unit, &slot->event)) {
-		TRY(mark(counting, source, COUNT_ESTIMATED,
-			 "cycles are read from the time-stamp counter, which runs in every mode"));
-	} else {
-		struct msr_settings settings = site->settings;
-		AUTO(pmuscope_error) error = msr_settings_add(&settings, site->unit, slot);
-		if (error)
-			return mark(counting, source, COUNT_UNSUPPORTED,
-				    pmuscope_error_message(error));
-		site->settings = settings;
-		aim_tap(site, &tap);
-	}
-	struct tap *added = ARENA_PUSH(&counting->arena, site->taps, site->n_taps);
-	TRY_ALLOC(added);
-	*added = tap;
+	struct msr_settings settings = site->settings;
+	AUTO(pmuscope_error) error = msr_settings_add(&settings, site->unit, slot);
+	if (error)
+		return mark_unsupported(counting, source, pmuscope_error_message(error));
+	site->settings = settings;
+	struct tap *tap = ARENA_PUSH(&counting->arena, site->taps, site->n_taps);
+	TRY_ALLOC(tap);
+	*tap = (struct tap){ .source = source, .slot = slot };
+	aim_tap(site, tap);
 	return NULL;
 }
 
@@ -117,8 +98,7 @@ static struct pmuscope_error *tap_cboxes(const struct layout *layout, size_t sou
 		TRY_ALLOC(counting_add_notice(counting, text_string(&notice)));
 	}
 	if (reading->box && msr_box_number(reading->box) >= boxes.n_reachable)
-		return mark(counting, source, COUNT_UNSUPPORTED,
-			    "a C-Box's registers do not answer");
+		return mark_unsupported(counting, source, "a C-Box's registers do not answer");
 	for (unsigned box = 0; box < boxes.n_reachable; box++) {
 		if (!reading->box || box == msr_box_number(reading->box))
 			TRY(tap_unit(layout, source, first + box));
@@ -140,6 +120,8 @@ static struct pmuscope_error *tap_source(const struct layout *layout, size_t sou
 		text_printf(&reason,
 			    "the MSR back end does not program %s; leave out --backend msr",
 			    event->pmu->name);
+	else if (unit->cpus && machine_is_described(counting->machine))
+		text_add(&reason, "under --model only the writes of a big core are listed");
 	else if ((unit->cpus && !unit->cpus->n) || (unit->style == STYLE_AMD_L3 && !reading->box))
 		text_printf(&reason, "the kernel does not say which CPUs share %s",
 			    event->pmu->name);
@@ -149,7 +131,7 @@ static struct pmuscope_error *tap_source(const struct layout *layout, size_t sou
 		return tap_cboxes(layout, source, unit);
 	else
 		return tap_unit(layout, source, unit);
-	return mark(counting, source, COUNT_UNSUPPORTED, text_string(&reason));
+	return mark_unsupported(counting, source, text_string(&reason));
 }
 
 struct pmuscope_error *sites_lay_out(struct counting *counting, struct msr_guard *guard,
