@@ -58,7 +58,8 @@ static struct pmuscope_error *choose_target(struct measurement *measurement)
 		if (settings->aggregation)
 			return usage_error("-A and the --per-* options of CPUs need -a or -C");
 		if (settings->workspace.use_msr)
-			TRY(msr_choose_cpu(measurement->events, &measurement->arena, &target->cpus));
+			TRY(msr_choose_cpu(measurement->events, &measurement->arena,
+					   &target->cpus));
 		else
 			target->kind = TARGET_CHILD;
 	}

@@ -5,6 +5,7 @@ fuzz_targets = [
   'formula',
   'perf_counts',
   'index',
+  'journal',
   'event',
   'slice_map',
   'slice_samples',

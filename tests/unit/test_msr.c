@@ -113,9 +113,9 @@ static void only_the_models_registers_and_bits_can_be_staged(UNUSED void **state
 		AUTO_RIG rig = rig_for(rows[i].model, 8);
 		AUTO(msr_guard) guard = NULL;
 		assert_ok(msr_guard_create(rig.machine, NULL, NULL, &guard));
-		assert_fails_with(
-			msr_guard_stage(guard, rows[i].cpu, rows[i].address, UINT64_MAX, rows[i].value),
-			rows[i].words);
+		assert_fails_with(msr_guard_stage(guard, rows[i].cpu, rows[i].address, UINT64_MAX,
+						  rows[i].value),
+				  rows[i].words);
 		assert_ok(msr_guard_commit(guard));
 		assert_int_equal(count_writes(&rig), 0);
 	}
@@ -189,7 +189,8 @@ static const struct job {
 static bool do_job(const struct rig *rig, const struct job *job)
 {
 	*fake_registers_accesses(rig->fake) = 0;
-	struct pmuscope_error *error = job->events ? count_events(rig, job->events) : count_lookups(rig);
+	struct pmuscope_error *error =
+		job->events ? count_events(rig, job->events) : count_lookups(rig);
 	bool failed = error;
 	pmuscope_error_destroy(error);
 	return failed;
@@ -274,7 +275,8 @@ static void leave_journal(const struct rig *rig, const char *from, const char *t
 	assert_ok(make_directories(text_string(&changed)));
 	assert_int_equal(chmod(text_string(&changed), 0755), 0);
 	text_clear(&changed);
-	text_printf(&changed, "%.*s%s%s", (int)(at - stored.data), stored.data, to, at + strlen(from));
+	text_printf(&changed, "%.*s%s%s", (int)(at - stored.data), stored.data, to,
+		    at + strlen(from));
 	assert_ok(file_replace(rig->journal, changed.data, changed.length));
 	assert_int_equal(chmod(rig->journal, 0644), 0);
 	*fake_register(rig->fake, 1, 0x187) = 0x4300c4;
