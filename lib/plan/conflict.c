@@ -151,7 +151,7 @@ static void describe_others(const struct pool *pool, uint64_t wanted, struct tex
 		if (pool->residents.members[i]->is_watchdog)
 			watchdog_counter = pool->residents.members[i]->allowed;
 		else
-			text_printf(out, "%s%s", n_pinned++ ? ", " : "; pinned beside them: ",
+			text_printf(out, "%s%s", n_pinned++ ? ", " : "; already pinned: ",
 				    pool->residents.members[i]->event.name);
 	}
 	if (wanted & watchdog_counter)
@@ -210,6 +210,11 @@ void conflict_describe(const struct pool *pool, const struct demand_set *set, st
 	struct suspects suspects = smallest_conflict(pool, set);
 	if (!suspects.n) {
 		text_add(out, "its events do not fit the counters");
+		return;
+	}
+	if (suspects.n == 1) {
+		text_printf(out, "%s does not fit: ", suspects.members[0]->event.name);
+		conflict_describe_single(suspects.members[0], out);
 		return;
 	}
 	text_printf(out, "these %zu events ", suspects.n);

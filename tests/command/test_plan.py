@@ -356,7 +356,9 @@ def test_a_pinned_event_keeps_its_counter_from_every_pass():
     assert seats(pinned) == {"r1c5:D": "gp4"} and document["passes"] == 2
     assert plan("skylake", "-e", "r1c5:D," + unconstrained(7))["passes"] == 3
     assert "pinned events cannot" in refusal("skylake", "-e", "{%s}:D" % unconstrained(5))
-    assert "pinned beside them: r148:D" in refusal("haswell", "r148:D,r8a3")
+    assert "already pinned: r148:D" in refusal("haswell", "r148:D,r8a3")
+    assert "r1c4:D does not fit: it needs counters 0-5" in refusal(
+        "amdzen3", "--watchdog", "on", "--counter-mask", "1", "r1c4:D")
 
 
 def test_an_exclusive_group_has_the_pmu_to_itself():
