@@ -12,6 +12,7 @@ enum {
 	MODEL_BROADWELL_DE = 0x56,
 	ARM_CYCLES = 0x11,
 	UNCORE_FIXED_EVENT = 0xff,
+	CACHE_LOOKUP = 0x34,
 };
 
 /* What the rules for one event are drawn from. */
@@ -200,6 +201,19 @@ static uint64_t filter_bits(const struct subject *subject)
 	return mask;
 }
 
+/* Where a box has a filter for cache states, lookups obey it, even if it selects none. */
+static void require_state_filter(const struct subject *subject)
+{
+	const struct pmu_format *state = NULL;
+	/* An unreadable format has been reported when the event was encoded. */
+	pmuscope_error_destroy(pmu_find_format(subject->pmu, TERM_OTHER, "filter_state", &state));
+	if (!state)
+		return;
+	subject->demand->filter_mask |= state->mask;
+	if (!pmu_format_extract(state, subject->demand->event.config))
+		add_caveat(subject, CAVEAT_NO_STATE_SELECTED);
+}
+
 static void describe_uncore(struct subject *subject)
 {
 	subject->code = subject->demand->event.config[0];
@@ -209,6 +223,8 @@ static void describe_uncore(struct subject *subject)
 		choose_counters(subject, rules_uncore_general(subject->pmu, subject->identity,
 							      subject->code));
 	subject->demand->filter_mask = filter_bits(subject);
+	if ((subject->code & 0xff) == CACHE_LOOKUP)
+		require_state_filter(subject);
 }
 
 const char *demand_describe(struct demand *demand, struct machine *machine,

@@ -17,6 +17,9 @@ static const char *const caveat_words[CAVEAT_COUNT] = {
 		"keep that thread idle",
 	[CAVEAT_NOT_MERGED] = "counts in fours, rounded down, unless paired with a Merge event, "
 			      "as only --backend msr does",
+	[CAVEAT_NO_STATE_SELECTED] =
+		"counts 0 while filter_state is 0; set that term, or use "
+		"UNC_C_LLC_LOOKUP.ANY_ALL_STATES (Skylake-SP: UNC_CHA_LLC_LOOKUP.ANY_ALL_STATES)",
 	[CAVEAT_EXCLUSIVE_WITH_WATCHDOG] = "an exclusive event never runs beside the NMI watchdog; "
 					   "sysctl kernel.nmi_watchdog=0 turns that off",
 };

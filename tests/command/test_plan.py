@@ -313,6 +313,15 @@ def test_a_box_has_one_filter():
     assert plan("skylakex", lookups(3, 1), lookups(3, 2))["passes"] == 2
 
 
+def test_lookups_that_select_no_cache_state_are_warned_of():
+    unfiltered, filtered = "UNC_CHA_LLC_LOOKUP.ANY", "UNC_CHA_LLC_LOOKUP.ANY_ALL_STATES"
+    document = plan("skylakex", unfiltered, filtered)
+    (warning,) = document["warnings"]
+    assert warning.startswith(unfiltered + ": counts 0") and document["passes"] == 2
+    assert plan("haswellx", "uncore_cbox/event=0x34,umask=0x11/")["warnings"]
+    assert not plan("skylake", "UNC_CBO_CACHE_LOOKUP.ANY_MESI")["warnings"]
+
+
 def test_separate_boxes_do_not_compete():
     events = [f"uncore_cbox_{box}/event=0x34,umask={umask}/" for box in (0, 1) for umask in (1, 2)]
     document = run_json("plan", "--sysroot", reference("machines/skylake"), *events)
