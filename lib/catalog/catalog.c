@@ -83,8 +83,8 @@ static struct pmuscope_error *add_matches(struct layer *layer, const char *name,
 	return NULL;
 }
 
-struct pmuscope_error *catalog_find_event(struct catalog *catalog, const char *name,
-					  struct event_matches *ret)
+static struct pmuscope_error *find_as_spelt(struct catalog *catalog, const char *name,
+					    struct event_matches *ret)
 {
 	ret->n = 0;
 	TRY(need_layers(catalog));
@@ -113,6 +113,20 @@ struct pmuscope_error *catalog_find_event(struct catalog *catalog, const char *n
 		return NULL;
 	TRY(need_built_in(catalog));
 	return add_matches(&catalog->built_in, name, hash, 0, ret);
+}
+
+struct pmuscope_error *catalog_find_event(struct catalog *catalog, const char *name,
+					  struct event_matches *ret)
+{
+	TRY(find_as_spelt(catalog, name, ret));
+	/* An alias has the prefix of the perfctr set that defines it, not of those that include it.
+	 */
+	enum core_design design = machine_identity(catalog->machine)->design;
+	const char *prefix = design == DESIGN_CYRIX ? "MII_" : "P5MMX_";
+	if (ret->n || (design != DESIGN_CYRIX && design != DESIGN_PENTIUM_MMX) ||
+	    !starts_with_ignoring_case(name, prefix))
+		return NULL;
+	return find_as_spelt(catalog, name + strlen(prefix), ret);
 }
 
 static struct pmuscope_error *add_if_winning(struct catalog *catalog,

@@ -202,6 +202,8 @@ static struct pmuscope_error *parse_variable(struct parser *self, struct c_file 
 		advance_to(self, strchrnul(self->at, ']'));
 		TRY(take_mark(self, ']', "']'"));
 	}
+	if (!*self->at)
+		return unexpected(self, "the rest of a declaration");
 	if (*self->at != '=' || !*variable.name)
 		return NULL;
 	TRY(take_mark(self, '=', "'='"));

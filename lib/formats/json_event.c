@@ -347,7 +347,7 @@ static struct pmuscope_error *read_filter(struct conversion *self)
 	if (filter && equal_ignoring_case(filter, "Filter1") && value && value <= UINT32_MAX)
 		return add_term(self, TERM_CONFIG1, NULL, value << 32);
 	record->keep[FIELD_FILTER_VALUE] = value != 0;
-	if (filter && strchr(filter, '='))
+	if (filter && strchr(filter, '=') && !strchr(filter, '['))
 		return add_filter_terms(self, filter);
 	record->keep[FIELD_FILTER] = true;
 	return NULL;

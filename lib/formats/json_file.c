@@ -228,8 +228,22 @@ static struct pmuscope_error *add_object(struct json_file *file, json_t *object)
 	return add_metric_groups(file->reading, object);
 }
 
-/* Intel's NCU is the uncore's clock, which the kernel gives to the first C-Box where it has any. */
-static void place_uncore_clock(struct event_definition *events, size_t n)
+/* The kernel's PCU of those servers has no umask, only its top two bits under another name. */
+static void rename_occupancy_term(const struct event_definition *event)
+{
+	for (size_t i = 0; i < event->n_terms; i++) {
+		struct term *term = (struct term *)&event->terms[i];
+		if (term->id == TERM_UMASK && !(term->value & ~(UINT64_C(3) << OCCUPANCY_SHIFT)))
+			*term = (struct term){ TERM_OTHER, OCCUPANCY_TERM,
+					       term->value >> OCCUPANCY_SHIFT };
+	}
+}
+
+/*
+ * Two units depend on the generation, which shows in whether the file has C-Boxes. Intel's NCU is
+ * the uncore's clock, which the kernel gives to the first C-Box where there is one.
+ */
+static void settle_older_uncores(struct event_definition *events, size_t n)
 {
 	bool has_cbox = false;
 	for (size_t i = 0; i < n; i++)
@@ -237,6 +251,8 @@ static void place_uncore_clock(struct event_definition *events, size_t n)
 	for (size_t i = 0; i < n; i++) {
 		if (strcmp(events[i].pmu, "uncore_ncu") == 0)
 			events[i].pmu = has_cbox ? "uncore_cbox_0" : "uncore_clock";
+		else if (has_cbox && strcmp(events[i].pmu, "uncore_pcu") == 0)
+			rename_occupancy_term(&events[i]);
 	}
 }
 
@@ -261,13 +277,17 @@ struct pmuscope_error *json_parse_event_file(const struct reading *reading, cons
 					     const char *text, size_t length, json_t **ret)
 {
 	AUTO(pmuscope_error) problem = json_parse_text(path, text, length, ret);
-	if (!problem || !strstr(pmuscope_error_message(problem), "duplicate object key"))
+	const char *message = problem ? pmuscope_error_message(problem) : "";
+	if (strstr(message, "unexpected token near ']'") ||
+	    strstr(message, "'}' expected near '}'"))
+		return error_new(PMUSCOPE_ERROR_BAD_FILE, "%s; remove any comma before it",
+				 message);
+	if (!strstr(message, "duplicate object key"))
 		return TAKE(problem);
 	*ret = json_loadb(text, length, 0, NULL);
 	if (!*ret)
 		return TAKE(problem);
-	report_warning(reading->target.reporter, "%s; the last one counts",
-		       pmuscope_error_message(problem));
+	report_warning(reading->target.reporter, "%s; the last one counts", message);
 	return NULL;
 }
 
@@ -283,6 +303,6 @@ struct pmuscope_error *json_read(struct reading *reading, const char *text, size
 	size_t n = set->n_events - first;
 	if (!n)
 		return NULL;
-	place_uncore_clock(set->events + first, n);
+	settle_older_uncores(set->events + first, n);
 	return file.format == FORMAT_LINUX ? set_topic(reading, set->events + first, n) : NULL;
 }

@@ -108,11 +108,19 @@ static void put_routes(struct builder *self, const struct event_definition *even
 	}
 }
 
+static bool is_occupancy(const struct term *term)
+{
+	return term->id == TERM_OTHER && strcmp(term->name, OCCUPANCY_TERM) == 0 && term->value < 4;
+}
+
 static void put_code(struct builder *self, const struct event_definition *event)
 {
 	uint64_t code = event_definition_term(event, TERM_EVENT);
 	uint64_t umask = event_definition_term(event, TERM_UMASK);
 	bool is_perfmon = self->format == FORMAT_PERFMON;
+	for (size_t i = 0; i < event->n_terms && is_perfmon; i++)
+		umask |= is_occupancy(&event->terms[i]) ? event->terms[i].value << OCCUPANCY_SHIFT
+							: 0;
 	if (is_perfmon && code >> 8 == 1 && starts_with(event->pmu, "uncore_")) {
 		put(self, FIELD_EXT_SEL, "1");
 		code &= 0xff;
@@ -159,7 +167,8 @@ static void put_terms(struct builder *self, const struct event_definition *event
 	for (size_t i = 0; i < event->n_terms; i++) {
 		const struct term *term = &event->terms[i];
 		const struct term_field *row = field_of(term, self->format);
-		if (!term->value || term->id == TERM_EVENT || term->id == TERM_UMASK)
+		if (!term->value || term->id == TERM_EVENT || term->id == TERM_UMASK ||
+		    (is_occupancy(term) && self->format == FORMAT_PERFMON))
 			continue;
 		if (row) {
 			put_number(self, row->field, term->value,
@@ -343,7 +352,7 @@ static const char *perfmon_refuses_event(const struct event_definition *event, s
 		const struct term *term = &event->terms[i];
 		struct event_definition alone = { .terms = term, .n_terms = 1 };
 		bool has_field = field_of(term, FORMAT_PERFMON) || is_extra_register(event, term) ||
-				 is_filter_1(term);
+				 is_filter_1(term) || is_occupancy(term);
 		const char *reason =
 			has_field ? NULL
 				  : refuse_other_terms(&alone, BIT(TERM_EVENT) | BIT(TERM_UMASK),

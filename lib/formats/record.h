@@ -32,6 +32,12 @@ struct term_field {
 extern const struct term_field term_fields[];
 extern const size_t n_term_fields;
 
+/* What Intel writes as the umask of a PCU, from Sandy Bridge-EP to Broadwell-EP. */
+#define OCCUPANCY_TERM "occ_sel"
+enum {
+	OCCUPANCY_SHIFT = 6
+};
+
 struct record {
 	struct reading *reading;
 	enum definition_format format;

@@ -121,3 +121,11 @@ def test_bad_usage(events):
     assert "--to" in convert(events, status=2).stderr
     assert "not 'xml'" in convert("--to", "xml", events, status=2).stderr
     assert "--model" in convert("--to", "linux", reference("vendor/perfmon"), status=2).stderr
+
+
+@pytest.mark.parametrize("model, name", [("pentium-mmx", "P5MMX_FLOPS"), ("cyrix-mii", "mii_flops"),
+                                         ("cyrix-mii", "P5_FLOPS")])
+def test_converted_tables_take_the_prefix_of_any_set_in_the_chain(model, name, tmp_path):
+    convert("--to", "perfctr", "--model", model, "-o", tmp_path / "set.c")
+    [event] = run_json("encode", "--model", model, "--catalog", tmp_path / "set.c", name)["events"]
+    assert event["config"] == "0x22"

@@ -86,6 +86,7 @@ static void fixed_and_free_running_counters_get_the_kernels_codes(UNUSED void **
 		"FREERUN'},"
 		"{'EventName':'UNC_NEW_FREERUN','Unit':'IIO','CounterType':'FREERUN'},"
 		"{'EventName':'UNC_CLOCK.SOCKET','Unit':'NCU','Counter':'FIXED'},"
+		"{'EventName':'CORES_C3','Unit':'PCU','EventCode':'0x80','UMask':'0x80'},"
 		"{'EventName':'LOOKUP','Unit':'CBO','EventCode':'0x34'}]}"));
 	assert_event(&loaded, "INST_RETIRED.ANY", "cpu event=0xc0 on fixed 0");
 	assert_event(&loaded, "CPU_CLK_UNHALTED.THREAD_ANY", "cpu event=0x3c,any=1 on fixed 1");
@@ -96,6 +97,7 @@ static void fixed_and_free_running_counters_get_the_kernels_codes(UNUSED void **
 	assert_event(&loaded, "UNC_IIO_BANDWIDTH_OUT.PART5_FREERUN",
 		     "uncore_iio_free_running event=0xff,umask=0x35 on any");
 	assert_non_null(event_on(&loaded, NULL, "UNC_NEW_FREERUN")->defect);
+	assert_event(&loaded, "CORES_C3", "uncore_pcu event=0x80,occ_sel=0x2 on any");
 	assert_event(&loaded, "UNC_CLOCK.SOCKET", "uncore_cbox_0 event=0xff on fixed 0");
 }
 
@@ -162,6 +164,7 @@ static void a_broken_file_names_line_and_cause_and_adds_nothing(UNUSED void **st
 		  "in:2: B: EventCode is 'C0'" },
 		{ "[{'EventName':'A'},\n\n{'EventName':'B',}]", "in:3: not valid JSON" },
 		{ "[{'EventName':'A'},\n{'EventName':'B'", "in:2: not valid JSON" },
+		{ "[{'EventName':'A'},\n]", "remove any comma" },
 		{ "[{'EventName':'A'},\n7]", "in:2: expected an object" },
 		{ "[{'EventName':'A'},\n{'EventCode':'1'}]", "in:2: this record has no EventName" },
 		{ "[{'EventName':'A','UMask':-1}]", "UMask must be a whole number" },

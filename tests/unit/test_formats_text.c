@@ -129,6 +129,7 @@ static void a_broken_table_names_line_and_cause(UNUSED void **state)
 		{ TABLE "a[] = {\n{ 0xZ, 3, NULL, \"A\" } };", "in:2: '0xZ' is not a number" },
 		{ TABLE "a[] = {\n{ 1, \"A\" } };", "in:2: expected { code" },
 		{ TABLE "a[] = {\n/* open", "in:2: this comment never ends" },
+		{ TABLE "a[] = { { 1, 3, NULL, \"A\" } };\n" SET "cut_sho", "but the file ends" },
 		{ TABLE "a[] = {{{{{{{{{{{{{{{{{{{{", "limit of 16" },
 	};
 	AUTO_LOADED loaded = { 0 };

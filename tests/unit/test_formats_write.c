@@ -6,7 +6,8 @@
 static bool has_only_terms(const struct event_definition *event, uint64_t allowed)
 {
 	for (size_t i = 0; i < event->n_terms; i++) {
-		if (!(allowed & BIT(event->terms[i].id)))
+		bool in_umask = strcmp(event->terms[i].name, "occ_sel") == 0;
+		if (!(allowed & BIT(in_umask ? TERM_UMASK : event->terms[i].id)))
 			return false;
 	}
 	return true;
