@@ -81,6 +81,13 @@ static void print_bar(const struct tree *tree, double percent, const char *colou
 	fprintf(tree->out, "%s%c", tree->palette->reset, cells > BAR_WIDTH ? '>' : '|');
 }
 
+static bool is_orphan(const struct tree *tree, size_t node)
+{
+	while (tree->nodes[node].parent != METRIC_NO_INDEX)
+		node = tree->nodes[node].parent;
+	return tree->nodes[node].level > 1;
+}
+
 static void print_node(const struct tree *tree, size_t node, int width)
 {
 	const struct metric_value *value = value_of(tree, node);
@@ -88,6 +95,8 @@ static void print_node(const struct tree *tree, size_t node, int width)
 	bool on_path = topdown_leads_to(tree->set, node, tree->bottleneck);
 	bool flagged = value->threshold >= THRESHOLD_PARTLY;
 	int indent = indent_of(&tree->nodes[node]);
+	if (is_orphan(tree, node) && (node == tree->first || !is_orphan(tree, node - 1)))
+		fprintf(tree->out, "%*s(the catalogue gives these no parent)\n", LEVEL_INDENT, "");
 	fprintf(tree->out, "%*s%s", indent, "", on_path ? palette->bold : "");
 	print_printable(tree->out, metric_of(tree, node)->name, width - indent);
 	if (isnan(value->value))

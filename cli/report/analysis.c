@@ -146,9 +146,13 @@ static struct pmuscope_error *run_trial(const struct analysis *analysis,
 	struct metric_set *set = saved_metrics_set(trial->saved);
 	TRY(is_explicit(analysis) ? select_asked(analysis, set) : select_everything(result, set));
 	TRY_ALLOC(trial->possible = calloc(metric_set_size(set) + 1, sizeof(bool)));
+	/* Unasked, only the tree counts as evidence. It was selected first. */
+	const struct topdown_node *nodes;
+	size_t n_nodes;
+	metric_set_topdown(set, &nodes, &n_nodes);
 	for (size_t i = 0; i < metric_set_size(set); i++) {
 		trial->possible[i] = has_every_count(trial->saved, &metric_set_metrics(set)[i]);
-		trial->n_possible += trial->possible[i];
+		trial->n_possible += trial->possible[i] && (is_explicit(analysis) || i < n_nodes);
 	}
 	return NULL;
 }

@@ -61,11 +61,13 @@ static bool take_value(const char *text, struct perf_row *row)
 {
 	row->amount = 0;
 	row->status = COUNT_EXACT;
+	if (*text != '<')
+		return parse_amount(text, &row->amount);
 	if (fnmatch("<not?counted>", text, FNM_CASEFOLD) == 0)
 		row->status = COUNT_NOT_COUNTED;
 	else if (fnmatch("<not?supported>", text, FNM_CASEFOLD) == 0)
 		row->status = COUNT_UNSUPPORTED;
-	return row->status != COUNT_EXACT || parse_amount(text, &row->amount);
+	return row->status != COUNT_EXACT;
 }
 
 static bool is_value(const char *text)
@@ -136,10 +138,11 @@ static void classify_other(const struct fields *fields, struct perf_row *row)
 	while (*field(fields, filled))
 		filled++;
 	const char *first = field(fields, 0);
-	if (filled <= 3 && filled + 2 < fields->n && !*field(fields, filled + 1))
+	if (filled <= 3 && filled + 2 < fields->n && !*field(fields, filled + 1) &&
+	    !*field(fields, filled + 2))
 		row->kind = PERF_LINE_METRIC;
 	else if (fields->n > 1 &&
-		 (is_value(first + (*first == '-')) || (filled == 1 && fields->n > 4)))
+		 (is_value(first + (*first == '-')) || (filled <= 1 && fields->n > 4)))
 		mark_damaged(row, "expected a count, a unit and an event's name");
 	else
 		row->kind = PERF_LINE_FOREIGN;
@@ -180,7 +183,9 @@ static size_t take_times(const struct fields *fields, size_t first, struct perf_
 {
 	long double running, percent;
 	for (size_t i = first + 1; i < fields->n; i++) {
-		if (!parse_amount(field(fields, i), &running) ||
+		const char *time = field(fields, i);
+		bool is_whole = !strpbrk(time, ".,") || strpbrk(time, "eE");
+		if (!is_whole || !parse_amount(time, &running) ||
 		    !parse_amount(field(fields, i + 1), &percent) || percent > 101)
 			continue;
 		row->has_times = true;
@@ -191,8 +196,6 @@ static size_t take_times(const struct fields *fields, size_t first, struct perf_
 	size_t end = fields->n;
 	while (!*field(fields, end - 1))
 		end--;
-	if (end > first + 1 && strpbrk(field(fields, end - 1), digits) == field(fields, end - 1))
-		mark_damaged(row, "expected a running time and its percentage after the name");
 	return end;
 }
 
@@ -218,6 +221,9 @@ static struct pmuscope_error *take_event(const struct fields *fields, size_t fir
 	TRY_ALLOC(row->event = join(fields, first, next, scratch));
 	if (next < end && *field(fields, next))
 		TRY_ALLOC(row->cgroup = join(fields, next, end, scratch));
+	/* A row may end at the name; anything after it has to include the times. */
+	if (next < end && (!row->has_times || end > next + 1 || is_number(field(fields, next))))
+		mark_damaged(row, "expected a running time and its percentage after the name");
 	return NULL;
 }
 
@@ -299,10 +305,13 @@ static struct pmuscope_error *member_text(const json_t *object, const char *key,
 {
 	const json_t *value = json_object_get(object, key);
 	*ret = NULL;
-	if (json_is_string(value))
-		TRY_ALLOC(*ret = arena_strdup(scratch, json_string_value(value)));
-	else if (json_is_number(value))
-		TRY_ALLOC(*ret = arena_printf(scratch, "%.17g", json_number_value(value)));
+	if (!json_is_string(value) && !json_is_number(value))
+		return NULL;
+	char *text = json_is_string(value)
+			     ? arena_strdup(scratch, json_string_value(value))
+			     : arena_printf(scratch, "%.17g", json_number_value(value));
+	TRY_ALLOC(text);
+	*ret = trim(text);
 	return NULL;
 }
 
@@ -341,7 +350,15 @@ struct pmuscope_error *perf_row_from_json(const char *line, struct arena *scratc
 					  struct perf_row *ret)
 {
 	*ret = (struct perf_row){ .seconds = -1, .applies = true, .percent_running = 100 };
-	AUTO_JSON object = json_loads(line, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, NULL);
+	size_t flags = JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL;
+	AUTO_JSON object = json_loads(line, flags, NULL);
+	/* perf's own arithmetic ends the line, and may be a bare nan. */
+	const char *metric = object ? NULL : strstr(line, ", \"metric-value\"");
+	if (metric) {
+		const char *count = arena_printf(scratch, "%.*s}", (int)(metric - line), line);
+		TRY_ALLOC(count);
+		object = json_loads(count, flags, NULL);
+	}
 	if (!object && strstr(line, "\"counter-value\"")) {
 		mark_damaged(ret, "the line is not JSON; if its numbers have decimal commas, run "
 				  "perf under LC_ALL=C");
@@ -352,6 +369,8 @@ struct pmuscope_error *perf_row_from_json(const char *line, struct arena *scratc
 	if (!value) {
 		bool from_perf = strstr(line, "\"metric") || (object && !json_object_size(object));
 		ret->kind = from_perf ? PERF_LINE_METRIC : PERF_LINE_FOREIGN;
+		if (json_object_get(object, "event") && json_object_get(object, "pcnt-running"))
+			mark_damaged(ret, "\"counter-value\" is missing");
 		return NULL;
 	}
 	TRY(member_text(object, "event", scratch, &ret->event));

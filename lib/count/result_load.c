@@ -148,6 +148,12 @@ static struct pmuscope_error *take_row(struct perf_reader *reader, const struct 
 	if (reader->has_times && !row->has_times)
 		return error_in_file(reader->path, reader->line, "the row is cut short");
 	reader->has_times = row->has_times;
+	const struct perf_sample *first = reader->samples;
+	if (first && (!first->place != !row->place || (!first->end_ns && row->seconds >= 0)))
+		return error_in_file(reader->path, reader->line,
+				     "this row and that of line %u have different columns; one is "
+				     "damaged, or they come from different runs",
+				     first->line);
 	if (!row->applies && row->status != COUNT_EXACT)
 		return NULL;
 	struct perf_sample sample = {

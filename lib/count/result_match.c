@@ -287,7 +287,7 @@ static double amount_of(const struct result_matcher *matcher, const struct colum
 	if (operand->event && operand->event->definition && !(count->unit && *count->unit) &&
 	    count->scale == 0)
 		return value * operand->event->scale;
-	if (match != MATCH_ENCODING)
+	if (match != MATCH_ENCODING || !operand->event)
 		return amount;
 	/* Two names for one encoding may differ in scale. */
 	double steps =

@@ -152,6 +152,7 @@ const struct layout_alias layout_aliases[] = {
 	{ "cstate_core", "c3-residency", "event=0x1", INTEL },
 	{ "cstate_core", "c6-residency", "event=0x2", INTEL },
 	{ "cstate_core", "c7-residency", "event=0x3", INTEL },
+	{ "cstate_module", "c6-residency", "event=0x0", INTEL },
 	{ "cstate_pkg", "c2-residency", "event=0x0", INTEL },
 	{ "cstate_pkg", "c3-residency", "event=0x1", INTEL },
 	{ "cstate_pkg", "c6-residency", "event=0x2", INTEL },

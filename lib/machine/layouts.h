@@ -7,7 +7,7 @@
 void layout_formats(const struct cpu_identity *identity, const struct pmu *pmu, struct text *out);
 
 struct layout_alias {
-	char pmu[12]; /* empty for the core PMU */
+	char pmu[16]; /* empty for the core PMU */
 	char name[24];
 	char terms[32];
 	uint32_t designs; /* of the core, a bit for each */

@@ -135,6 +135,21 @@ def test_a_retire_latency_gives_way_to_the_typical_one(tmp_path):
     assert not [name for group in planned_events(*words) for name in group if "latency" in name]
 
 
+def test_rare_spellings_of_intels_dialect(tmp_path):
+    def metric(name, formula, threshold=""):
+        return {"MetricName": name, "LegacyName": f"metric_TMA_..{name}(%)", "Formula": formula,
+                "UnitOfMeasure": "percent", "Threshold": {"Formula": threshold}, "Constants": [],
+                "Events": [{"Name": "UNC_X", "Alias": "a"}]}
+    path = tmp_path / "metrics.json"
+    path.write_text(json.dumps({"Header": {}, "Metrics": [
+        metric("Low", "a[0]", "metric_TMA_..Low(%) >0.20 && metric_TMA_..High(%) >0.20"),
+        metric("High", "a / DURATIONTIMEINSECONDS", "metric_TMA_..High(%) >0.20 || 0")]}))
+    metrics = run_json("report", "-", "--model", "skylakex", "--catalog", path, "-M", "all",
+                       input="5,,UNC_X:one_unit\n60,,UNC_X\n2000000000,ns,duration_time\n")
+    assert [(each["value"], "over_threshold" in each) for each in metrics["metrics"]] == [
+        (5, False), (30, True)]
+
+
 def test_errata_are_shown_with_the_metric(linux_index):
     for catalog, name in ((linux_index, "tma_l2_bound"), (reference("vendor/perfmon"), "L2_Bound")):
         assert "HSM63" in run("list", "--metrics", "-v", name, "--model", "haswell",

@@ -68,6 +68,11 @@ def test_counts_keep_all_their_digits(report):
     assert counts(report(f"{2**62 + 1},,cycles,1,100.00,,\n")) == {"cycles": 2**62 + 1}
 
 
+def test_perfs_own_nan_spoils_no_count(report):
+    assert counts(report('{"counter-value" : "7.000000", "event" : "cs", "metric-value" : -nan, '
+                         '"metric-unit" : "/sec"}\n')) == {"cs": 7}
+
+
 def test_repetitions_and_cgroups_have_columns_of_their_own(report):
     document = report("60,,instructions,/a,1.50%,9,100.00,,\n20,,cycles,/a,0.10%,9,100.00,,\n"
                       "10,,instructions,/,1.50%,9,100.00,,\n20,,cycles,/,0.10%,9,100.00,,\n",
@@ -176,6 +181,9 @@ def test_core_types_are_never_mixed(report):
     ("\n Performance counter stats for 'true':\n\n  1,234   cycles\n", "holds no counts"),
     ("1,,cs,5,100.00,,\n-2,,cycles,5,100.00,,\n", "counts:2: expected a count"),
     ("1,,cs,5,100.00,,\n2,,cyc", "counts:2: the row is cut short"),
+    ("1,,cs,5,100.00,,\n2,,cycles,n/a,100.00,1.5,GHz\n", "counts:2: expected a running time"),
+    ("1,,cs,5,100.00,,\n,,cycles,5,100.00,,\n", "counts:2: expected a count"),
+    ("CPU0,1,,cs,5,100.00,,\n2,,cycles,5,100.00,,\n", "different columns"),
     ("1,30,msec,task-clock,1298971,100,00,0,013,CPUs utilized\n", "LC_ALL=C"),
     ("2.0,1,,cs,5,100.00,,\n1.0,1,,cs,5,100.00,,\n", "counts:2: the time goes back"),
     ('{"counter-value" : "1,0", "event" : "cs", "pcnt-running" : 100,00}\n', "LC_ALL=C"),

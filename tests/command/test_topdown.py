@@ -142,3 +142,10 @@ def test_a_cpu_with_no_tree_is_told_so(linux_index, tmp_path):
     done = FakePerf(tmp_path, ZEN3).run("topdown", "--catalog", linux_index, "true", status=1)
     assert "no top-down metrics" in done.stderr
     assert "1 to 6" in run("topdown", "-l7", "true", status=2).stderr
+
+
+def test_bare_fractions_with_no_parents_still_make_a_picture(linux_index):
+    text = run("report", "-", "-l2", "--model", "0x00000000480fd010", "--catalog", linux_index,
+               input="1000,,cpu_cycles\n3000,,fetch_bubble\n").stdout
+    assert re.search(r"frontend_bound +75\.0%", text)
+    assert re.search(r"retiring .*\n +\(the catalogue gives these no parent\)\n", text)
