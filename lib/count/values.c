@@ -61,7 +61,7 @@ static void judge(const struct counting *counting, size_t slot, const struct sou
 	if (event->pmu->role == PMU_UNCORE && (counting->n_threads || event->cgroup))
 		value->reason = "it covers whatever ran on the machine, not only the target";
 	value->value = value->raw;
-	if (value->running_ns < value->enabled_ns) {
+	if (value->running_ns && value->running_ns < value->enabled_ns) {
 		if (!event->snapshot)
 			value->value =
 				count_scale(value->raw, value->enabled_ns, value->running_ns);

@@ -21,6 +21,8 @@ import pytest
 HERE = Path(__file__).resolve().parent
 BUILD = (HERE.parents[1] / os.environ.get("BUILD", "build")).resolve()
 TIMEOUT = 900
+# At random addresses, one start of a program in a hundred takes two more instructions.
+KERNEL_OPTIONS = "loglevel=1 panic=-1 norandmaps"
 
 Outcome = namedtuple("Outcome", "status stdout stderr")
 Guest = namedtuple("Guest", "emulator console")
@@ -76,7 +78,7 @@ def boot(architecture, directory, scripts):
     subprocess.run([*guest.emulator.split(), "-m", "512", "-nic", "none", "-display", "none",
                     "-no-reboot", "-serial", f"file:{console}", "-initrd", initrd,
                     "-kernel", max(system.glob("boot/vmlinuz-*")),
-                    "-append", f"console={guest.console} loglevel=1 panic=-1"],
+                    "-append", f"console={guest.console} {KERNEL_OPTIONS}"],
                    check=True, stdin=subprocess.DEVNULL, timeout=TIMEOUT)
     printed = console.read_text(errors="replace")
     packed = re.search("<outcomes>(.*)</outcomes>", printed, re.DOTALL)

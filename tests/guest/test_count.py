@@ -150,3 +150,10 @@ def test_doctor_finds_the_counters_that_are_free(outcome):
     assert free["tracepoints"]["status"] == "ok"
     assert "perf_user_access=1" in free["user-reads"]["fix"]
     assert "3 of 6" in shared["hardware"]["detail"]
+
+
+@pytest.mark.amd64(f"{STAT} -e cycles,task-clock true")
+def test_an_intel_guest_with_no_pmu_gives_the_evidence(outcome):
+    (run,) = runs(outcome)
+    assert exact(run["task-clock"]) > 0 and run["cycles"]["status"] == "unsupported"
+    assert "hypervisor bit set, leaf 0xA version 0" in run["cycles"]["reason"]
