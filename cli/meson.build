@@ -47,6 +47,7 @@ command_sources = files(
   'stat/cgroups.c',
   'stat/command.c',
   'stat/control.c',
+  'stat/digits.c',
   'stat/execute.c',
   'stat/figures.c',
   'stat/measurement.c',

@@ -70,7 +70,7 @@ struct pmuscope_error *match_cgroups(struct measurement *measurement, const char
 		return add_once(&measurement->arena, names, pattern);
 
 	AUTO_TEXT root = { 0 };
-	text_printf(&root, "%s/sys/fs/cgroup", machine_root(measurement->machine));
+	count_cgroup_root(measurement->machine, &root);
 	text_add(&root, "/");
 	TRY_ALLOC(!root.failed);
 	struct search search = { .arena = &measurement->arena, .root = root.data, .names = names };

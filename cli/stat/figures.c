@@ -9,26 +9,27 @@
 /* "cpu_core/cycles/u" is the name "cycles" in surroundings that a partner must share. */
 struct spelling {
 	const char *whole, *name, *after;
+	char word[48]; /* the name in lower case, between blanks */
 };
 
 static struct spelling take_apart(const char *event)
 {
 	const char *slash = strchr(event, '/');
-	const char *name = slash ? slash + 1 : event;
-	return (struct spelling){ event, name, name + strcspn(name, ":/") };
+	struct spelling spelling = { .whole = event, .name = slash ? slash + 1 : event };
+	size_t length = strcspn(spelling.name, ":/");
+	spelling.after = spelling.name + length;
+	if (length + sizeof("  ") > sizeof(spelling.word))
+		length = 0;
+	for (size_t i = 0; i < length; i++)
+		spelling.word[1 + i] = ascii_lower(spelling.name[i]);
+	spelling.word[0] = spelling.word[1 + length] = ' ';
+	return spelling;
 }
 
 /* NAMES has a blank before and after each. */
 static bool is_among(const struct spelling *spelling, const char *names)
 {
-	char word[48] = " ";
-	size_t length = (size_t)(spelling->after - spelling->name);
-	if (length + 3 > sizeof(word))
-		return false;
-	for (size_t i = 0; i < length; i++)
-		word[1 + i] = ascii_lower(spelling->name[i]);
-	word[1 + length] = ' ';
-	return strstr(names, word);
+	return strstr(names, spelling->word);
 }
 
 #define CLOCKS " task-clock cpu-clock "
@@ -102,6 +103,8 @@ static struct figure derive(const struct result_values *values, const struct res
 		return (struct figure){ "CPUs utilized", value / (double)elapsed_ns, 3, false };
 	if (count->unit && *count->unit)
 		return (struct figure){ 0 };
+	if (same_text(count->pmu, "software"))
+		return rate(value / clock_ns * 1e9);
 	/* Time in the kernel would water down a frequency of user mode's cycles. */
 	if (is_among(&spelling, CYCLES) && strspn(spelling.after, "/") == strlen(spelling.after))
 		return (struct figure){ "GHz", value / clock_ns, 3, false };

@@ -36,6 +36,7 @@ static struct pmuscope_error *print_json_result(struct printer *printer,
 static struct pmuscope_error *print_table(struct printer *printer, struct table *table)
 {
 	arena_reset(&printer->scratch);
+	table->salvages_parts = printer->settings->layout != LAYOUT_TEXT;
 	TRY(table_fill(table, printer->settings->metric_only, &printer->scratch));
 	switch (printer->settings->layout) {
 	case LAYOUT_TEXT:

@@ -1,5 +1,4 @@
 /* perf's own -x and -j layouts: the same fields in the same order, as columns or as members. */
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -18,7 +17,9 @@ static void put_string(struct record *record, const char *text)
 	while (*end >= ' ' && *end < 0x7f && *end != '"' && *end != '\\')
 		end++;
 	if (!*end) {
-		fprintf(record->out, "\"%s\"", text);
+		putc_unlocked('"', record->out);
+		fputs_unlocked(text, record->out);
+		putc_unlocked('"', record->out);
 		return;
 	}
 	AUTO_JSON string = json_text(text);
@@ -62,22 +63,31 @@ static void text_field(struct record *record, const char *key, const char *text)
 	}
 }
 
-static PRINTF_LIKE(3, 4) void field(struct record *record, const char *key, const char *format, ...)
+static void number_field(struct record *record, const char *key, const char *digits)
 {
 	begin_field(record, key);
-	va_list arguments;
-	va_start(arguments, format);
-	vfprintf(record->out, format, arguments);
-	va_end(arguments);
+	fputs_unlocked(digits, record->out);
+}
+
+/* Counts and metrics are strings in perf's JSON, always with six decimals. NaN is no value. */
+static void real_field(struct record *record, const char *key, double value, int decimals)
+{
+	struct digits digits;
+	if (!isfinite(value))
+		number_field(record, key, record->separator ? "" : "null");
+	else if (record->separator)
+		number_field(record, key, digits_of_real(&digits, value, decimals, false));
+	else
+		text_field(record, key, digits_of_real(&digits, value, 6, false));
 }
 
 static void put_prefix(struct record *record, const struct printer *printer,
 		       const struct table *table, const struct result_place *place)
 {
-	uint64_t end_ns = table->span->end_ns;
+	struct digits digits;
 	if (table->is_interval)
-		field(record, "interval", "%" PRIu64 ".%09u", end_ns / 1000000000,
-		      (unsigned)(end_ns % 1000000000));
+		number_field(record, "interval",
+			     digits_of_whole(&digits, table->span->end_ns, 9, false));
 	else if (record->separator && printer->settings->summary &&
 		 !printer->settings->no_summary_word)
 		text_field(record, NULL, "summary");
@@ -88,31 +98,24 @@ static void put_prefix(struct record *record, const struct printer *printer,
 	text_field(record, table->result->aggregation,
 		   place->name + (bare_number ? strlen("CPU") : 0));
 	if (place->n_cpus)
-		field(record, "aggregate-number", "%u", place->n_cpus);
+		number_field(record, "aggregate-number",
+			     digits_of_whole(&digits, place->n_cpus, 0, false));
 }
 
 static void put_value(struct record *record, const struct result_count *count)
 {
 	static const char key[] = "counter-value";
-	if (!count_status_has_value(count->status))
+	if (!count_status_has_value(count->status)) {
 		text_field(record, key, placeholder_for(count->status));
-	else if (!count->scale || count->scale == 1)
-		field(record, key, record->separator ? "%" PRIu64 : "\"%" PRIu64 ".000000\"",
-		      count->value);
-	else if (record->separator)
-		field(record, key, "%.*f", has_decimals(count) ? 2 : 0, result_count_amount(count));
-	else
-		field(record, key, "\"%f\"", result_count_amount(count));
-}
-
-static void put_metric_value(struct record *record, const char *key, double value, int decimals)
-{
-	if (isnan(value))
-		field(record, key, "%s", record->separator ? "" : "null");
-	else if (record->separator)
-		field(record, key, "%.*f", decimals, value);
-	else
-		field(record, key, "\"%f\"", value);
+	} else if (count->scale && count->scale != 1) {
+		real_field(record, key, result_count_amount(count), has_decimals(count) ? 2 : 0);
+	} else {
+		/* Not through a double, which would lose the last digits of a large count. */
+		struct digits digits;
+		number_field(record, key, record->separator ? "" : "\"");
+		fputs_unlocked(digits_of_whole(&digits, count->value, 0, false), record->out);
+		fputs_unlocked(record->separator ? "" : ".000000\"", record->out);
+	}
 }
 
 static void put_count(struct record *record, const struct table *table, const struct line *line)
@@ -123,18 +126,18 @@ static void put_count(struct record *record, const struct table *table, const st
 	text_field(record, "event", count_label(count));
 	if (table->has_cgroups)
 		text_field(record, "cgroup", count->cgroup);
-	if (table->result->n_runs && !table->is_interval)
-		field(record, "variance", "%.2f%s", spread_percentage(count->runs, count->n_runs),
-		      record->separator ? "%" : "");
-	field(record, "event-runtime", "%" PRIu64, count->running_ns);
-	double running = running_percentage(count);
-	if (running == 100)
-		field(record, "pcnt-running", "100.00");
-	else
-		field(record, "pcnt-running", "%.2f", running);
+	struct digits digits;
+	if (table->result->n_runs && !table->is_interval) {
+		double spread = spread_percentage(count->runs, count->n_runs);
+		number_field(record, "variance", digits_of_real(&digits, spread, 2, false));
+		fputs_unlocked(record->separator ? "%" : "", record->out);
+	}
+	number_field(record, "event-runtime",
+		     digits_of_whole(&digits, count->running_ns, 0, false));
+	number_field(record, "pcnt-running",
+		     digits_of_real(&digits, running_percentage(count), 2, false));
 	const struct figure *figure = &line->figure;
-	put_metric_value(record, "metric-value", figure->unit ? figure->value : NAN,
-			 figure->decimals);
+	real_field(record, "metric-value", figure->unit ? figure->value : NAN, figure->decimals);
 	text_field(record, "metric-unit", figure->unit);
 }
 
@@ -169,7 +172,7 @@ static void put_metric(struct record *record, const struct table *table,
 		text_field(record, "cgroup", metric->cgroup);
 	for (int i = 0; record->separator && i < 2 + has_spread; i++)
 		begin_field(record, NULL);
-	put_metric_value(record, "metric-value", metric->value, decimals_for(metric->value));
+	real_field(record, "metric-value", metric->value, decimals_for(metric->value));
 	AUTO_TEXT label = { 0 };
 	text_field(record, "metric-unit", label_metric(record, metric, false, &label));
 }
@@ -234,8 +237,8 @@ static struct pmuscope_error *print_metric_columns(struct printer *printer, stru
 			values[columns.of_line[next]] = table->lines[next].metric->value;
 		put_prefix(record, printer, table, place);
 		for (size_t i = 0; i < columns.labels.n; i++)
-			put_metric_value(record, columns.labels.words[i], values[i],
-					 decimals_for(values[i]));
+			real_field(record, columns.labels.words[i], values[i],
+				   decimals_for(values[i]));
 		if (record->separator)
 			begin_field(record, NULL);
 		end_record(record);

@@ -8,10 +8,10 @@ static bool is_repeat(const struct table *table, const struct line *line)
 {
 	const struct result_values *values =
 		line->place ? &line->place->values : &table->span->total;
-	for (const struct result_count *other = values->counts; other < line->count; other++) {
-		if (same_text(other->event, line->count->event) &&
-		    same_text(other->pmu, line->count->pmu) &&
-		    same_text(other->cgroup, line->count->cgroup))
+	const struct result_count *count = line->whole ?: line->count;
+	for (const struct result_count *other = values->counts; other < count; other++) {
+		if (same_text(other->event, count->event) && same_text(other->pmu, count->pmu) &&
+		    same_text(other->cgroup, count->cgroup))
 			return true;
 	}
 	return false;

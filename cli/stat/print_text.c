@@ -1,5 +1,4 @@
 /* The layout for people. */
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -8,7 +7,8 @@
 
 enum {
 	VALUE_WIDTH = 18,
-	FIGURE_WIDTH = 33,
+	FIGURE_WIDTH = 36,
+	FIGURE_DIGITS = 8,
 	WIDEST_COLUMN = 60,
 	LINES_PER_HEADING = 40,
 };
@@ -93,28 +93,23 @@ struct page {
 	bool any_scaled;
 };
 
-static void put_whole(struct page *page, uint64_t value, const char *fraction)
+static void put_whole(struct page *page, uint64_t value)
 {
-	char digits[GROUPED_SIZE], whole[2 * GROUPED_SIZE];
-	if (page->printer->settings->plain_numbers)
-		snprintf(whole, sizeof(whole), "%" PRIu64 "%s", value, fraction);
-	else
-		stpcpy(stpcpy(whole, group_thousands(value, digits)), fraction);
-	put_right(&page->cursor, whole, VALUE_WIDTH);
+	struct digits digits;
+	bool grouped = !page->printer->settings->plain_numbers;
+	put_right(&page->cursor, digits_of_whole(&digits, value, 0, grouped), VALUE_WIDTH);
 }
 
 static void put_real(struct page *page, double value)
 {
-	char digits[32];
-	if (value < 1000 || value >= 1e15) {
-		bool extreme = fabs(value) >= 1e15 || (value && fabs(value) < 0.005);
-		snprintf(digits, sizeof(digits), extreme ? "%.3g" : "%.2f", value);
-		put_right(&page->cursor, digits, VALUE_WIDTH);
-		return;
+	struct digits digits;
+	const char *text =
+		digits_of_real(&digits, value, 2, !page->printer->settings->plain_numbers);
+	if (value && fabs(value) < 0.005) {
+		snprintf(digits.bytes, sizeof(digits.bytes), "%.2g", value);
+		text = digits.bytes;
 	}
-	uint64_t hundredths = (uint64_t)(value * 100 + 0.5);
-	snprintf(digits, sizeof(digits), ".%02u", (unsigned)(hundredths % 100));
-	put_whole(page, hundredths / 100, digits);
+	put_right(&page->cursor, text, VALUE_WIDTH);
 }
 
 static void put_prefix(struct page *page, const struct result_place *place)
@@ -141,9 +136,9 @@ static void put_names(struct page *page, const char *unit, const char *name, con
 
 static void put_coloured(struct page *page, const char *colour, const char *text)
 {
-	fputs(colour, page->cursor.out);
+	fputs_unlocked(colour, page->cursor.out);
 	put_left(&page->cursor, text, 0);
-	fputs(page->printer->palette->reset, page->cursor.out);
+	fputs_unlocked(page->printer->palette->reset, page->cursor.out);
 }
 
 static void put_spread(struct page *page, const double *runs, size_t n_runs)
@@ -176,13 +171,19 @@ static void put_reason(struct page *page, const char *reason)
 
 static void put_figure(struct page *page, const struct figure *figure)
 {
-	char words[96] = "";
-	if (figure->unit)
-		snprintf(words, sizeof(words),
-			 figure->is_percentage ? "# %7.*f%% %s" : "# %8.*f %s", figure->decimals,
-			 figure->value, figure->unit);
-	if (page->columns.has_figures)
-		put_left(&page->cursor, words, FIGURE_WIDTH);
+	if (!figure->unit) {
+		page->cursor.owed += page->columns.has_figures ? FIGURE_WIDTH + 1 : 0;
+		return;
+	}
+	struct digits digits;
+	put_left(&page->cursor, "#", 0);
+	put_right(&page->cursor, digits_of_real(&digits, figure->value, figure->decimals, false),
+		  FIGURE_DIGITS - figure->is_percentage);
+	if (figure->is_percentage) {
+		page->cursor.owed = 0;
+		put_left(&page->cursor, "%", 0);
+	}
+	put_left(&page->cursor, figure->unit, FIGURE_WIDTH - FIGURE_DIGITS - (int)strlen("#  "));
 }
 
 static void print_count(struct page *page, const struct line *line, const char *name)
@@ -191,14 +192,14 @@ static void print_count(struct page *page, const struct line *line, const char *
 	const struct palette *palette = page->printer->palette;
 	bool counted = count_status_has_value(count->status);
 	put_prefix(page, line->place);
-	fputs(counted ? palette->bold : palette->dim, page->cursor.out);
+	fputs_unlocked(counted ? palette->bold : palette->dim, page->cursor.out);
 	if (!counted)
 		put_right(&page->cursor, placeholder_for(count->status), VALUE_WIDTH);
 	else if (count->scale && count->scale != 1)
 		put_real(page, result_count_amount(count));
 	else
-		put_whole(page, count->value, "");
-	fputs(palette->reset, page->cursor.out);
+		put_whole(page, count->value);
+	fputs_unlocked(palette->reset, page->cursor.out);
 	put_names(page, count->unit, name, count->cgroup);
 	if (counted) {
 		put_figure(page, &line->figure);
@@ -234,12 +235,12 @@ static void print_metric(struct page *page, const struct line *line)
 	const struct result_metric *metric = line->metric;
 	const struct palette *palette = page->printer->palette;
 	put_prefix(page, line->place);
-	fputs(metric->over_threshold ? palette->red : palette->cyan, page->cursor.out);
+	fputs_unlocked(metric->over_threshold ? palette->red : palette->cyan, page->cursor.out);
 	if (isnan(metric->value))
 		put_right(&page->cursor, "<no value>", VALUE_WIDTH);
 	else
 		put_real(page, metric->value);
-	fputs(palette->reset, page->cursor.out);
+	fputs_unlocked(palette->reset, page->cursor.out);
 	AUTO_TEXT name = { 0 };
 	text_add(&name, metric->name);
 	if (metric->pmu)
@@ -361,7 +362,8 @@ static void print_times(const struct printer *printer, const struct result *resu
 }
 
 /* A note that explains missing counts among SHOWN starts with their placeholder. */
-static void print_notes(struct printer *printer, const struct result *result, const struct result_values *shown, const char *lead)
+static void print_notes(struct printer *printer, const struct result *result,
+			const struct result_values *shown, const char *lead)
 {
 	struct cursor cursor = { printer->out, 0 };
 	for (; printer->n_notes < result->n_notes; printer->n_notes++) {

@@ -175,6 +175,8 @@ struct pmuscope_error *name_rows(struct measurement *measurement, const struct c
 		struct row *row = &measurement->rows[i];
 		if (!row->n_core_types && has_namesake_on_other_pmu(measurement, row))
 			TRY(label_row(measurement, row));
+		for (size_t j = 0; j < row->n_core_types; j++)
+			TRY(label_row(measurement, &row->core_types[j]));
 	}
 	return NULL;
 }

@@ -29,7 +29,7 @@ static struct pmuscope_error *add_events(struct measurement *measurement, const 
 	return event_list_parse(measurement->events, spelling);
 }
 
-/* Adds SPELLING on each type of core for which the kernel names the event ALIAS. */
+/* Adds SPELLING on each type of core that takes it and has an event called ALIAS. */
 static struct pmuscope_error *add_where_named(struct measurement *measurement, const char *alias,
 					      const char *spelling)
 {
@@ -41,8 +41,11 @@ static struct pmuscope_error *add_where_named(struct measurement *measurement, c
 		if (cores[i]->n_boxes &&
 		    (!measurement->only_core || measurement->only_core == cores[i]))
 			TRY(pmu_find_alias(cores[i], alias, &found));
-		if (found)
-			TRY(event_list_parse_for(measurement->events, spelling, cores[i]));
+		AUTO(pmuscope_error) error =
+			found ? event_list_parse_for(measurement->events, spelling, cores[i])
+			      : NULL;
+		if (error && pmuscope_error_code(error) == PMUSCOPE_ERROR_NO_MEMORY)
+			return TAKE(error);
 	}
 	return NULL;
 }
@@ -63,8 +66,6 @@ static struct pmuscope_error *add_default_events(struct measurement *measurement
 	TRY(add_where_named(measurement, "stalled-cycles-backend", "stalled-cycles-backend"));
 	TRY(add_events(measurement, "instructions,branches,branch-misses"));
 	/* Level 1 of top-down, where that costs no counter and no catalogue. */
-	if (machine_identity(measurement->machine)->design < DESIGN_ICE_LAKE)
-		return NULL;
 	return add_where_named(
 		measurement, "slots",
 		"{slots,topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound}");

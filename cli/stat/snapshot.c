@@ -76,8 +76,10 @@ static struct pmuscope_error *fill_row(const struct block *block, const struct r
 			TRY(fill_count(block, &row->core_types[i],
 				       &count->parts[count->n_parts++]));
 	}
-	if (count->n_parts == 1)
+	if (count->n_parts == 1) {
 		*count = count->parts[0];
+		count->label = NULL;
+	}
 	return NULL;
 }
 

@@ -38,12 +38,19 @@ struct block {
 
 static void add_count(struct table *table, struct block *block)
 {
+	const struct result_count *count = &block->values->counts[block->next];
 	table->lines[table->n_lines++] = (struct line){
 		.place = block->place,
-		.count = &block->values->counts[block->next],
-		.figure = block->figures[block->next],
+		.count = count,
+		.figure = block->figures[block->next++],
 	};
-	block->next++;
+	if (!table->salvages_parts || count_status_has_value(count->status))
+		return;
+	for (size_t i = 0; i < count->n_parts; i++) {
+		if (count_status_has_value(count->parts[i].status))
+			table->lines[table->n_lines++] =
+				(struct line){ block->place, &count->parts[i], .whole = count };
+	}
 }
 
 /* Each event in every place, then the next event. Places have their counts in the total's order. */
@@ -102,7 +109,9 @@ struct pmuscope_error *table_fill(struct table *table, bool metric_only, struct 
 				  ARENA_NEW(arena, struct figure, block->values->n_counts));
 		uint64_t own_ns = aggregation ? block->place->elapsed_ns : 0;
 		derive_figures(block->values, own_ns ?: span->elapsed_ns, block->figures);
-		n_lines += block->values->n_counts + block->values->n_metrics;
+		n_lines += block->values->n_metrics;
+		for (size_t j = 0; j < block->values->n_counts; j++)
+			n_lines += 1 + block->values->counts[j].n_parts;
 	}
 	for (size_t i = 0; i < span->total.n_counts; i++)
 		table->has_cgroups |= span->total.counts[i].cgroup != NULL;

@@ -1,6 +1,7 @@
 /* The lines of one interval or of the totals, in order, for the layouts to print. */
 #pragma once
 
+#include "stat/digits.h"
 #include "stat/figures.h"
 #include "stat/print.h"
 
@@ -10,6 +11,7 @@ struct line {
 	const struct result_count *count;
 	struct figure figure;
 	const struct result_metric *metric;
+	const struct result_count *whole; /* if COUNT is one core type's part of this */
 };
 
 struct table {
@@ -17,6 +19,7 @@ struct table {
 	const struct result_interval *span;
 	bool is_interval;
 	bool has_cgroups;
+	bool salvages_parts; /* where a hybrid CPU's total is missing, its counted parts follow */
 	struct line *lines;
 	size_t n_lines;
 };

@@ -150,6 +150,17 @@ def test_all_cpus_add_up_from_their_rows():
     assert value(result, "faults") > 5000
 
 
+def test_software_events_that_share_a_read_keep_their_own_counts():
+    need_whole_cpus()
+    result = stat("-a", "-e", "alignment-faults,cpu-clock:k,faults,task-clock,minor-faults:u,"
+                  "cpu-clock,emulation-faults", WORKLOAD, "touch=5000")
+    assert {count["status"] for count in result["counts"]} == {"exact"}
+    assert value(result, "faults") >= value(result, "minor-faults") > 5000
+    assert value(result, "alignment-faults") + value(result, "emulation-faults") < 100
+    for clock in map(counts(result).get, ("cpu-clock:k", "cpu-clock")):
+        assert clock["value"] == pytest.approx(clock["enabled_ns"], rel=0.2)
+
+
 def test_one_cpu_is_counted_for_the_whole_time():
     need_whole_cpus()
     result = stat("-C", min(os.sched_getaffinity(0)), "-e", "cpu-clock", "--timeout", "50")
@@ -292,19 +303,18 @@ def test_a_delay_leaves_out_the_start():
     assert total[0] == "summary" and 2000 <= int(total[1]) < 2200
 
 
-def control_loop():
-    """Descriptors 10 and 11 for the command, and their other ends as 12 and 13 for `stat`."""
-    for commands_end, stats_end, reverse in (10, 12, True), (11, 13, False):
-        ends = os.pipe()
-        os.dup2(ends[reverse], commands_end)
-        os.dup2(ends[not reverse], stats_end)
-
-
 def test_control_switches_counting_on_and_off():
-    assert faults("-D", "-1", "--control", "fd:12,13", WORKLOAD, "touch=500", "tell=enable",
-                  "touch=1000", "tell=disable", "touch=500", "tell=enable", "touch=2000",
-                  "tell=disable", "touch=500", preexec_fn=control_loop, close_fds=False) \
-        == pytest.approx(3000, abs=SLACK)
+    (commands, to_stat), (from_stat, acknowledgements) = pipes = os.pipe(), os.pipe()
+    steps = ("touch=500 tell=enable touch=1000 tell=disable touch=500 tell=enable touch=2000 "
+             "tell=disable touch=500")
+    with background_stat("-x,", "-e", "faults", "-D", "-1", "--control",
+                         f"fd:{commands},{acknowledgements}", WORKLOAD, *steps.split(),
+                         stdin=from_stat, stdout=to_stat,
+                         pass_fds=[commands, acknowledgements]) as counter:
+        printed = counter.communicate(timeout=60)[1]
+    for fd in sum(pipes, ()):
+        os.close(fd)
+    assert int(printed.split(",")[0]) == pytest.approx(3000, abs=SLACK)
 
 
 def test_control_can_stop_the_run():

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from fake_perf import SAPPHIRE_RAPIDS, SKYLAKE, VIRTUAL_MACHINE, FakePerf, alder_lake
-from harness import strict_json
+from harness import linux_tree, strict_json
 
 MILLION = 1_000_000  # what an event counts in a run, unless the description gives a rate
 EIGHT = ",".join(f"r{code:x}" for code in range(0x10, 0x18))
@@ -119,9 +119,9 @@ def test_multipass_tells_how_much_the_runs_differed(tmp_path):
 def test_a_metrics_events_stay_together_unless_asked(tmp_path):
     machine = FakePerf(tmp_path, SKYLAKE)
     words = ["-e", EIGHT, "-M", "m=r10/r17", "true"]
-    assert "pass" not in (machine.stat(*words)["metrics"][0]["reason"] or "")
+    assert "same time" not in (machine.stat(*words)["metrics"][0]["reason"] or "")
     apart = machine.stat("--metric-no-group", *words)["metrics"][0]
-    assert (apart["value"], apart["status"]) == (1, "scaled") and "pass" in apart["reason"]
+    assert (apart["value"], apart["status"]) == (1, "scaled") and "same time" in apart["reason"]
 
 
 def test_thresholds(tmp_path):
@@ -141,6 +141,13 @@ def test_every_event_of_a_file(tmp_path):
     machine = FakePerf(tmp_path, SKYLAKE + "event config=0x10e rate=5\nevent config=0x2c2 rate=4\n")
     assert [row[:3] for row in rows(machine, "--event-file", config)] == \
         [["5", "", "ISSUED"], ["4", "", "RETIRED"]]
+
+
+def test_a_cpus_software_events_share_leaders(tmp_path):
+    machine = FakePerf(tmp_path, SKYLAKE + "event pmu=software config=3 rate=3\n")
+    result = machine.stat("-C", "0,1", "-e", "faults,cpu-clock,cs,migrations,{faults:u,cs:u}", "true")
+    assert [count["value"] for count in result["counts"]][:3] == [2 * MILLION, 2 * 10 ** 9, 6]
+    assert sum(call["leader"] < 0 for call in machine.opened()) == 2 * 3
 
 
 def test_verbose_shows_encodings_and_passes(tmp_path):
@@ -178,6 +185,27 @@ def test_time_on_the_other_core_type_is_not_scaled(tmp_path):
     (small,) = machine.stat("--cputype", "atom", "-e", "instructions", "true")["counts"]
     assert (small["pmu"], small["value"]) == ("cpu_atom", 10)
     assert "only core, atom" in machine.run("stat", "--cputype", "x", "true", status=2).stderr
+
+
+def test_a_part_is_kept_but_not_called_the_total(tmp_path):
+    machine = FakePerf(tmp_path, alder_lake(60) + "event pmu=cpu_atom config=0xc4 refuse=2\n")
+    assert [(row[0], row[2]) for row in rows(machine, "-e", "branches:u")] == \
+        [("<not counted>", "branches:u"), ("600000", "cpu_core/branches/u")]
+
+
+def test_top_down_by_default_and_on_request(tmp_path):
+    machine = FakePerf(tmp_path, SAPPHIRE_RAPIDS + "event config=0x8000 rate=250000\n")
+    for number, name in enumerate(["retiring", "bad-spec", "fe-bound", "be-bound"]):
+        path = machine.root / "sys/bus/event_source/devices/cpu/events" / f"topdown-{name}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"event=0x00,umask=0x8{number}\n")
+    path.with_name("slots").write_text("event=0x00,umask=0x4\n")
+    assert {row[2]: row[5:] for row in rows(machine)}["topdown-retiring"] == ["25.00", "of all slots"]
+
+    catalog = ["--catalog", linux_tree()]
+    assert "Bottleneck" in machine.run("stat", *catalog, "--topdown", "true").stderr
+    first, second = (rows(machine, *catalog, "--td-level", level)[0] for level in (1, 2))
+    assert len(first) == 4 + 1 and len(second) == 12 + 1 and "%  tma_retiring" in first
 
 
 def test_a_metric_for_each_core_type(tmp_path):

@@ -4,7 +4,7 @@
  *   thread=N   starts a thread that does so at the next `wait`
  *   wait       prints "ready", reads a line, and lets those threads work and end
  *   store=N    writes N times to the word at WATCHED_ADDRESS
- *   tell=WORD  sends WORD to descriptor 10 and waits for perf's acknowledgement on 11
+ *   tell=WORD  sends WORD to standard output and reads perf's acknowledgement
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -16,8 +16,6 @@
 enum {
 	WATCHED_ADDRESS = 0x20000000,
 	THREAD_LIMIT = 8,
-	CONTROL_FD = 10,
-	ACKNOWLEDGEMENT_FD = 11,
 };
 
 static struct worker {
@@ -85,8 +83,8 @@ static void store(size_t times)
 static void tell(const char *word)
 {
 	char answer[sizeof("ack\n")];
-	if (dprintf(CONTROL_FD, "%s\n", word) < 0 ||
-	    read(ACKNOWLEDGEMENT_FD, answer, sizeof(answer)) != sizeof(answer) ||
+	if (dprintf(STDOUT_FILENO, "%s\n", word) < 0 ||
+	    read(STDIN_FILENO, answer, sizeof(answer)) != sizeof(answer) ||
 	    memcmp(answer, "ack\n", sizeof(answer)) != 0)
 		abort();
 }

@@ -2,6 +2,7 @@
 fuzz_targets = [
   'event_file',
   'model_map',
+  'result',
   'formula',
   'perf_counts',
   'index',

@@ -1,5 +1,6 @@
 # One cmocka program for each NAME, from test_NAME.c.
 unit_tests = [
+  'result',
   'metric',
   'catalog',
   'index',

@@ -7,6 +7,10 @@
 /* The "rdpmc" term of arm64's core PMUs. */
 #define ARM64_USER_ACCESS BIT(1)
 
+enum {
+	SHARED_LEADER_LIMIT = 256
+};
+
 void slot_to_attr(const struct plan_slot *slot, const struct pmu_box *box, bool leads,
 		  struct perf_event_attr *attr)
 {
@@ -152,13 +156,53 @@ static struct pmuscope_error *keep_apart(struct counting *counting, size_t index
 	return NULL;
 }
 
+/* The kernel has a PMU for each clock, one for its other software events and one for tracepoints.
+ */
+static int software_family(const struct event *event)
+{
+	uint32_t type;
+	if (event->pmu->role != PMU_SOFTWARE || event->group || event->modifiers.pinned ||
+	    event->modifiers.exclusive || !event_type(event, &type))
+		return 0;
+	if (type != PERF_TYPE_SOFTWARE)
+		return type == PERF_TYPE_TRACEPOINT;
+	return 2 + (int)MIN(event->config[0], (uint64_t)PERF_COUNT_SW_PAGE_FAULTS);
+}
+
+/*
+ * Reading another CPU's event interrupts that CPU. Software events never wait for a counter, so
+ * those of one CPU can share a leader, and one read. Returns its group, or n_groups for a new one.
+ */
+static size_t group_to_join(const struct counting *counting, const struct plan_group *group,
+			    size_t place)
+{
+	const struct perf_state *state = counting->state;
+	const struct plan_slot *slots = counting->options.plan->slots;
+	const struct event *event = &slots[group->first_slot].event;
+	const struct slot_state *slot = &counting->slots[group->first_slot];
+	int family = software_family(event);
+	if (!family || counting->options.target.kind != TARGET_CPUS || place >= slot->n_readings)
+		return state->n_groups;
+	int cpu = counting->readings[slot->first_reading + place].cpu;
+	for (size_t i = state->n_groups; i-- > 0;) {
+		const struct reading *leader = &counting->readings[state->groups[i].members[0]];
+		const struct event *other = &slots[leader->slot].event;
+		if (leader->cpu == cpu && state->groups[i].n_members < SHARED_LEADER_LIMIT &&
+		    other->cgroup == event->cgroup && software_family(other) == family)
+			return i;
+	}
+	return state->n_groups;
+}
+
 /* The first event that opens leads the others. */
 static struct pmuscope_error *open_in_place(struct counting *counting,
 					    const struct plan_group *group, size_t place)
 {
 	const struct perf_state *state = counting->state;
-	size_t group_index = state->n_groups;
-	int leader = -1;
+	size_t group_index = group_to_join(counting, group, place);
+	int leader = group_index < state->n_groups
+			     ? counting->sources[state->groups[group_index].members[0]].fd
+			     : -1;
 	for (size_t slot = group->first_slot; slot < group->first_slot + group->n_slots; slot++) {
 		if (counting->options.plan->slots[slot].event.tool ||
 		    place >= counting->slots[slot].n_readings)
@@ -196,7 +240,6 @@ struct pmuscope_error *perf_open(struct counting *counting)
 	struct perf_state *state = ARENA_NEW(&counting->arena, struct perf_state, 1);
 	TRY_ALLOC(counting->state = state);
 	state->kernel = machine_kernel(counting->machine);
-	size_t largest = 0;
 	for (size_t i = 0; i < plan->n_groups; i++) {
 		const struct plan_group *group = &plan->groups[i];
 		size_t n_places = 0;
@@ -204,8 +247,10 @@ struct pmuscope_error *perf_open(struct counting *counting)
 			n_places = MAX(n_places, counting->slots[j].n_readings);
 		for (size_t place = 0; place < n_places; place++)
 			TRY(open_in_place(counting, group, place));
-		largest = MAX(largest, group->n_slots);
 	}
+	size_t largest = 0;
+	for (size_t i = 0; i < state->n_groups; i++)
+		largest = MAX(largest, state->groups[i].n_members);
 	TRY_ALLOC(state->record = arena_array(&counting->arena, 1,
 					      sizeof(*state->record) + largest * sizeof(uint64_t)));
 	return check_anything_allowed(state);
