@@ -279,4 +279,4 @@ def test_the_manual_has_every_option():
     manual = (ROOT / "docs/stat.md").read_text()
     options = re.findall(r"^ +(?:-\w, )?(--[\w-]+)", run("stat", "--help").stdout, re.MULTILINE)
     assert len(options) > 50
-    assert [option for option in options if option not in manual] == ["--help"]
+    assert [option for option in options if option not in manual + "--help"] == []
