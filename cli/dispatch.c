@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "command.h"
+#include "complete.h"
 #include "event/nearest.h"
 #include "help.h"
 #include "options.h"
@@ -81,6 +82,8 @@ static struct pmuscope_error *dispatch(int n_words, char **words, const struct k
 		puts("pmuscope " PMUSCOPE_VERSION_TEXT);
 		return NULL;
 	}
+	if (strcmp(words[0], "__complete") == 0)
+		return complete(kernel, n_words - 1, words + 1);
 	bool wants_help = asks_for_help(words[0]);
 	if (wants_help && n_words == 1) {
 		help_print_overview(stdout, "");

@@ -11,6 +11,7 @@ command_sources = files(
   'catalog/lint_pairs.c',
   'catalog/status.c',
   'catalog/update.c',
+  'complete.c',
   'decode.c',
   'child.c',
   'destination.c',

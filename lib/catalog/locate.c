@@ -75,6 +75,19 @@ static bool own_directory(char directory[PATH_MAX])
 	return slash;
 }
 
+/* From PREFIX/bin, PREFIX/lib, PREFIX/lib64 or PREFIX/lib/TRIPLET. */
+static bool cut_to_prefix(char *directory)
+{
+	char *last = strrchr(directory, '/');
+	if (last && strstr(last, "-linux-"))
+		*last = '\0';
+	if (!ends_with(directory, "/bin") && !ends_with(directory, "/lib") &&
+	    !ends_with(directory, "/lib64"))
+		return false;
+	*strrchr(directory, '/') = '\0';
+	return true;
+}
+
 static const char *if_present(const char *path)
 {
 	return path && access(path, F_OK) == 0 ? path : NULL;
@@ -88,8 +101,7 @@ static struct pmuscope_error *program_index(struct arena *arena, const char **re
 		TRY_ALLOC(path = arena_printf(arena, "%s/" INDEX_FILE_NAME, directory));
 		path = if_present(path);
 		/* An installation may have been staged, or moved as a whole. */
-		if (!path && ends_with(directory, "/bin")) {
-			*strrchr(directory, '/') = '\0';
+		if (!path && cut_to_prefix(directory)) {
 			TRY_ALLOC(path = arena_printf(arena, "%s/share/pmuscope/" INDEX_FILE_NAME,
 						      directory));
 			path = if_present(path);

@@ -1,0 +1,12 @@
+data_directory = get_option('datadir')
+install_data('completion/pmuscope.bash', rename: 'pmuscope',
+  install_dir: data_directory / 'bash-completion/completions')
+install_data('completion/_pmuscope', install_dir: get_option('zsh_completion_directory'))
+install_data(meson.project_source_root() / 'README.md', install_dir: data_directory / 'doc/pmuscope')
+install_subdir(meson.project_source_root() / 'docs', install_dir: data_directory / 'doc/pmuscope')
+install_man('libpmuscope.3')
+
+if meson.can_run_host_binaries()
+  write_manual = executable('write-manual', 'write_manual.c', dependencies: commands)
+  meson.add_install_script(write_manual, get_option('prefix') / get_option('mandir') / 'man1')
+endif
