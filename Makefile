@@ -4,6 +4,7 @@ PREFIX ?= /usr/local
 SETUP ?=
 
 .PHONY: all events run test test-sanitized fuzz test-guest lint install clean
+.PHONY: static packages test-install
 
 all:
 	@tools/install-packages build
@@ -40,6 +41,17 @@ lint: all
 install: events
 	meson configure --prefix=$(PREFIX) $(BUILD)
 	meson install -C $(BUILD)
+
+static: events
+	@tools/build-static $(BUILD)
+
+packages:
+	@tools/install-packages build package
+	@tools/build-packages $(BUILD)/packages
+
+test-install:
+	@tools/install-packages build test package test-install
+	@/usr/bin/python3 -B -m pytest -q tests/install
 
 clean:
 	rm -rf $(BUILD)

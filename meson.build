@@ -46,6 +46,7 @@ modules = declare_dependency(
 subdir('cli')
 pmuscope = executable('pmuscope', 'cli/main.c', dependencies: commands, install: true)
 
+subdir('packaging')
 subdir('benchmarks')
 
 if get_option('tests')

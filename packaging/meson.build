@@ -10,3 +10,6 @@ if meson.can_run_host_binaries()
   write_manual = executable('write-manual', 'write_manual.c', dependencies: commands)
   meson.add_install_script(write_manual, get_option('prefix') / get_option('mandir') / 'man1')
 endif
+
+# Never linked from here, but compiled so that the warnings and linters see it: see build-static.
+static_library('embedded-index', 'embedded_index.c', dependencies: modules)
