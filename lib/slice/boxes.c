@@ -26,7 +26,7 @@ static const char *lookup_event(const struct cpu_identity *identity)
 	}
 }
 
-static struct pmuscope_error *no_lookup_event(struct machine *machine)
+NEW_ERROR static struct pmuscope_error *no_lookup_event(struct machine *machine)
 {
 	const struct cpu_identity *identity = machine_identity(machine);
 	const char *name = *identity->name ? identity->name : identity->id;

@@ -48,13 +48,15 @@ def test_amd_large_increment_gets_its_merge_event(tmp_path):
 
 
 def test_amd_l3_counts_for_every_core_and_slice_and_the_fabric_counts(tmp_path):
-    values = count(FakeMsr(tmp_path, "zen3"), "amd_l3/event=4,umask=0xff/,amd_df/event=7,umask=0x38/")
+    values = count(FakeMsr(tmp_path, "zen3"),
+                   "amd_l3/event=4,umask=0xff/,amd_df/event=7,umask=0x38/")
     assert values == [0xff04 * BOTH, 0x3807 * BOTH]
 
 
 def test_extra_registers_are_programmed_and_a_second_offcore_event_is_rerouted(tmp_path):
     values = count(FakeMsr(tmp_path, "skylake"),
-                   "cpu/event=0xb7,umask=1,offcore_rsp=0x21/,cpu/event=0xb7,umask=1,offcore_rsp=0x42/,"
+                   "cpu/event=0xb7,umask=1,offcore_rsp=0x21/,"
+                   "cpu/event=0xb7,umask=1,offcore_rsp=0x42/,"
                    "cpu/event=0xcd,umask=1,ldlat=8/,cpu/event=0xc6,umask=1,frontend=0x11/",
                    "--multipass")
     assert values == [0x21 * BOTH, 0x42 * BOTH, 8 * BOTH, 0x11 * BOTH]
@@ -132,7 +134,8 @@ def test_more_events_than_counters_take_turns_and_are_marked_as_scaled(tmp_path)
 
 def test_what_the_registers_cannot_count_is_unsupported_and_not_zero(tmp_path):
     machine = FakeMsr(tmp_path, "skylake")
-    counts = machine.stat("-C", 0, "-e", "cpu/event=0xc4,pc/,branches", *machine.script(WORK))["counts"]
+    counts = machine.stat("-C", 0, "-e", "cpu/event=0xc4,pc/,branches",
+                          *machine.script(WORK))["counts"]
     assert [each["value"] for each in counts] == [None, 0xc4 * BOTH]
     assert counts[0]["status"] == "unsupported" and "0x80000" in counts[0]["reason"]
 

@@ -94,6 +94,7 @@ def test_the_original_layout_at_full_width(tmp_path, step, row):
     (["-e", "uncore_cbox/event=1/,uncore_cbox/event=2/"], 2, "one at a time"),
     (["-e", "uncore_arb/event=0x81,umask=1/"], 1, "does not program uncore_arb"),
     (["-e", "uncore_cbox/config=0x108f34/"], 1, "0x100000"),
+    (["-e", "uncore_cbox/event=0xff/"], 1, "in no box"),
     (["-o", "/nonexistent/scan.txt"], 1, "cannot write"),
 ])
 def test_bad_requests_write_no_register(tmp_path, words, status, message):
@@ -139,7 +140,8 @@ def test_refused_writes_give_the_cause_and_no_numbers(tmp_path):
 
 def test_it_lasts_as_long_as_a_command_and_passes_on_its_status(tmp_path):
     machine = FakeMsr(tmp_path, "skylake")
-    document = machine.scan("-I", 1, *machine.script("look-up 2 50 && sleep 0.2 && exit 3"), status=3)
+    document = machine.scan("-I", 1, *machine.script("look-up 2 50 && sleep 0.2 && exit 3"),
+                            status=3)
     assert document["totals"] == [0, 0, 50, 0] and document["samples"][-1]["time_ns"] > 200_000_000
     assert sum(each["counts"][2] for each in document["samples"]) == 50
     done = machine.run("scan", "no-such-command", status=127)
@@ -168,7 +170,8 @@ def test_csv_has_a_row_for_each_slice_and_sample(tmp_path):
     rows = list(csv.DictReader(io.StringIO(
         machine.run("scan", "--format", "csv", "-e", event, *QUICK).stdout)))
     assert [(row["sample"], row["slice"], row["count"], row["event"]) for row in rows] == [
-        ("1", "0", "9", event), ("1", "1", "18", event), ("2", "0", "9", event), ("2", "1", "18", event)]
+        ("1", "0", "9", event), ("1", "1", "18", event),
+        ("2", "0", "9", event), ("2", "1", "18", event)]
     assert (0x700, 0x401134) in machine.writes()
 
 
@@ -249,6 +252,10 @@ def server(directory, model, boxes, sockets=1, unit="uncore_cha"):
     return kernel
 
 
+def opened_configs(kernel):
+    return {(int(str(each["config"]), 0), int(str(each["config1"]), 0)) for each in kernel.opened()}
+
+
 def scan_on(kernel, *words):
     return strict_json(kernel.run("scan", "--format", "json", *QUICK, *words).stdout)
 
@@ -268,8 +275,7 @@ def test_the_kernels_boxes_are_found_not_derived_from_cores(tmp_path, model, uni
     assert [(each["socket"], each["pmu"]) for each in document["slices"]] \
         == [(socket, f"{unit}_{box}") for socket in range(sockets) for box in range(boxes)]
     assert document["samples"][1]["counts"] == [1000] * 3 + [9000] + [1000] * (boxes * sockets - 4)
-    assert {(int(str(each["config"]), 0), int(str(each["config1"]), 0)) for each in kernel.opened()} \
-        == {(config, filter_bits)}
+    assert opened_configs(kernel) == {(config, filter_bits)}
 
 
 def test_rows_name_each_slice_in_numeric_order(tmp_path):
@@ -280,7 +286,8 @@ def test_rows_name_each_slice_in_numeric_order(tmp_path):
 
 
 def test_the_kernels_eight_boxes_on_ten_cores_are_eight_of_ten(tmp_path):
-    kernel = FakePerf(tmp_path, "machine model=0xa5 cpus=20 smt=1\nuncore name=uncore_cbox boxes=8\n")
+    kernel = FakePerf(tmp_path,
+                      "machine model=0xa5 cpus=20 smt=1\nuncore name=uncore_cbox boxes=8\n")
     assert "8 of 10 slices" in kernel.run("scan", *QUICK).stdout
     assert "8 of 10" in kernel.run("scan", "-c", 9, status=1).stderr
 
@@ -289,13 +296,14 @@ def test_a_lookup_event_without_a_state_filter_gets_one(tmp_path):
     kernel = server(tmp_path, 0x55, 4)
     done = kernel.run("scan", "-e", "uncore_cha/event=0x34,umask=0x3/", *QUICK)
     assert "filter_state=0xf1" in done.stderr
-    assert {int(str(each["config1"]), 0) for each in kernel.opened()} == {0x1e20000}
+    assert opened_configs(kernel) == {(0x334, 0x1e20000)}
 
 
 def test_two_sockets_of_56_fit_on_one_screen(tmp_path):
     kernel = server(tmp_path, 0x8f, 56, 2)
     env = {"FAKE_PERF": kernel.description, "FAKE_PERF_ROOT": str(kernel.root)}
-    last = frames(on_terminal(fake_perf.PROGRAM, ["scan", "--sysroot", kernel.root, *QUICK], env))[-1]
+    words = ["scan", "--sysroot", kernel.root, *QUICK]
+    last = frames(on_terminal(fake_perf.PROGRAM, words, env))[-1]
     assert len(last) < 24 and max(map(len, last)) < 80
     assert "".join(last).count("%") == 112 and "".join(last).count("%*") == 1
 
@@ -315,4 +323,5 @@ def test_a_machine_that_cannot_be_scanned_says_why(tmp_path, description, words)
 
 def test_a_dry_run_for_another_model_has_its_eighth_box():
     listing = run("scan", "--backend", "msr", "--model", "coffeelake", "--dry-run").stdout
-    assert re.search(r"0xf70 +UNC_CBO_7_PERFEVTSEL0 += 0x408f34 +event=0x34 umask=0x8f enable", listing)
+    assert re.search(r"0xf70 +UNC_CBO_7_PERFEVTSEL0 += 0x408f34 +event=0x34 umask=0x8f enable",
+                     listing)

@@ -5,4 +5,12 @@ if host_machine.cpu_family() == 'aarch64'
   guest_programs += executable('loop', 'loop.c', dependencies: dependency('threads'))
 endif
 
+if host_machine.cpu_family() == 'x86'
+  guest_programs += executable('pmuscope-fake-msr',
+    '../fake/registers_main.c', '../fake/register_model.c', '../fake/registers.c',
+    include_directories: include_directories('..'),
+    dependencies: commands,
+  )
+endif
+
 alias_target('guest', guest_programs)

@@ -121,6 +121,19 @@ static void only_the_models_registers_and_bits_can_be_staged(UNUSED void **state
 	}
 }
 
+static void a_running_counter_is_refused_even_if_taken_at_the_last_moment(UNUSED void **state)
+{
+	AUTO_RIG rig = rig_for("skylake", 1);
+	AUTO(msr_guard) guard = NULL;
+	assert_ok(msr_guard_create(rig.machine, NULL, NULL, &guard));
+	*fake_register(rig.fake, 0, 0x38d) = 0xb0;
+	assert_fails_with(msr_guard_stage(guard, 0, 0x38d, 0xf0, 0x30), "someone else");
+	assert_ok(msr_guard_stage(guard, 0, 0x187, UINT64_MAX, 0x43003c));
+	*fake_register(rig.fake, 0, 0x187) = 0x43003c;
+	assert_fails_with(msr_guard_commit(guard), "someone else");
+	assert_int_equal(count_writes(&rig), 0);
+}
+
 static void the_lock_excludes_a_second_guard_in_the_same_process(UNUSED void **state)
 {
 	AUTO_RIG rig = rig_for("skylake", 1);
@@ -320,6 +333,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_fake_counts_only_when_enabled_and_faults_like_hardware),
 		cmocka_unit_test(only_the_models_registers_and_bits_can_be_staged),
+		cmocka_unit_test(a_running_counter_is_refused_even_if_taken_at_the_last_moment),
 		cmocka_unit_test(the_lock_excludes_a_second_guard_in_the_same_process),
 		cmocka_unit_test(a_failure_at_any_access_leaves_the_registers_as_they_began),
 		cmocka_unit_test(a_device_that_dies_at_any_access_leaves_a_journal_that_restores),

@@ -45,6 +45,7 @@ static struct pmuscope_error *take_fractions(struct msr_guard *guard, const stru
 	uint32_t slots = msr_fixed_address(site->unit, SLOTS_COUNTER);
 	TRY(msr_guard_read(guard, site->cpu, slots, &ret->slots));
 	TRY(msr_guard_read(guard, site->cpu, MSR_PERF_METRICS, &ret->bytes));
+	TRY(msr_guard_check(guard)); /* they must still be ours to clear */
 	TRY(msr_guard_clear(guard, site->cpu, slots));
 	return msr_guard_clear(guard, site->cpu, MSR_PERF_METRICS);
 }

@@ -90,6 +90,24 @@ static struct msr_change *find_change(const struct msr_guard *guard, int cpu, ui
 	return NULL;
 }
 
+/* The bits of a register that say that its counter is in use. */
+static uint64_t running_bits(const struct msr_register *described)
+{
+	if (described->kind != KIND_SHARED)
+		return described->kind == KIND_SELECT ? SELECT_ENABLE : 0;
+	if (described->unit->style == STYLE_PENTIUM)
+		return (CESR_USER | CESR_KERNEL) * 0x10001;
+	return UINT64_C(0x3333333333333333);
+}
+
+static struct pmuscope_error *just_taken(const struct msr_register *described, int cpu,
+					 uint64_t value)
+{
+	return error_new(PMUSCOPE_ERROR_BUSY,
+			 "someone else has just set %s on CPU %d to 0x%" PRIx64 "; try again",
+			 described->name, cpu, value);
+}
+
 struct pmuscope_error *msr_guard_stage(struct msr_guard *guard, int cpu, uint32_t address,
 				       uint64_t mask, uint64_t value)
 {
@@ -103,8 +121,11 @@ struct pmuscope_error *msr_guard_stage(struct msr_guard *guard, int cpu, uint32_
 	struct msr_change change = { .cpu = cpu, .address = address, .mask = mask };
 	struct msr_register described;
 	/* An address that is about to be refused is not even read. */
-	if (msr_table_find(&guard->table, cpu, address, &described))
+	if (msr_table_find(&guard->table, cpu, address, &described)) {
 		TRY(msr_guard_read(guard, cpu, address, &change.before));
+		if (change.before & mask & running_bits(&described))
+			return just_taken(&described, cpu, change.before);
+	}
 	change.wanted = change.seen = (change.before & ~mask) | (value & mask);
 	return guard_add_change(guard, &change);
 }
@@ -160,6 +181,10 @@ static struct pmuscope_error *apply(struct msr_guard *guard, size_t index)
 	const struct change_state *state = &guard->states[index];
 	uint64_t now;
 	TRY(read_change(guard, index, &now));
+	if (!state->device.plain_file && (now & change->mask & running_bits(&state->described))) {
+		guard->n_attempted = index; /* even if it is the very value that was wanted */
+		return just_taken(&state->described, change->cpu, now);
+	}
 	if (!((now ^ change->wanted) & change->mask))
 		return NULL;
 	uint64_t value = (now & ~change->mask) | (change->wanted & change->mask);

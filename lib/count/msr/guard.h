@@ -30,7 +30,10 @@ struct pmuscope_error *msr_guard_read(struct msr_guard *guard, int cpu, uint32_t
 /* True once such a read has been made up. */
 bool msr_guard_is_blind(const struct msr_guard *guard);
 
-/* Notes that the bits of MASK are to become those of VALUE, after all that is staged already. */
+/*
+ * Notes that the bits of MASK are to become those of VALUE, after all that is staged already. The
+ * select of a counter that is running is refused, here and again when it is about to be written.
+ */
 struct pmuscope_error *msr_guard_stage(struct msr_guard *guard, int cpu, uint32_t address,
 				       uint64_t mask, uint64_t value);
 

@@ -74,16 +74,6 @@ static struct pmuscope_error *look_at_unit(struct survey *survey, const struct m
 	return NULL;
 }
 
-/* With the microcode that has this switch, the fourth counter is wrong while TSX is in use. */
-static uint32_t unreliable_counters(struct machine *machine, const struct msr_unit *unit)
-{
-	static const char path[] = "sys/bus/event_source/devices/cpu/allow_tsx_force_abort";
-	long long ignored;
-	if (unit->design != DESIGN_SKYLAKE || !machine_read_number(machine, &ignored, path))
-		return 0;
-	return 0x8;
-}
-
 static struct pmuscope_error *add_limit(struct survey *survey, struct counter_limit limit)
 {
 	struct counter_limit *added = ARENA_PUSH(survey->arena, survey->limits, survey->n_limits);
@@ -102,7 +92,7 @@ static struct pmuscope_error *look_at_pmu(struct survey *survey, const struct pm
 		cpus = &pmu->boxes[0].cpus;
 	struct counter_limit limit = { .pmu = pmu };
 	TRY(look_at_unit(survey, unit, cpus, &limit));
-	limit.general_taken |= unreliable_counters(survey->machine, unit) | ~unit->counters.general;
+	limit.general_taken |= ~unit->counters.general;
 	return add_limit(survey, limit);
 }
 

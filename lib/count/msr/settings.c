@@ -137,6 +137,8 @@ static struct pmuscope_error *add_general(struct msr_settings *settings,
 	if (unit->style == STYLE_PENTIUM)
 		return add_pentium(settings, unit, slot, code);
 
+	if (unit->style == STYLE_CBOX && (code & 0xff) == 0xff)
+		return cannot_count(slot, "it is the uncore's clock, which is in no box");
 	code &= ~(SELECT_USER | SELECT_KERNEL);
 	TRY(check_bits(slot, code, unit->select_bits));
 	if (slot->extra_register)
