@@ -43,6 +43,36 @@ modules = declare_dependency(
   dependencies: library_dependencies,
 )
 
+# Both forms of the library are made from one object, which shows only the public functions.
+version_script = meson.current_source_dir() / 'lib/api/pmuscope.map'
+sealed = custom_target('sealed',
+  input: [modules_library, version_script],
+  output: 'pmuscope.o',
+  command: [files('tools/seal-library'), '@OUTPUT@', '@INPUT@', cc.cmd_array()],
+)
+shared_pmuscope = shared_library('pmuscope', sealed,
+  version: meson.project_version(),
+  dependencies: library_dependencies,
+  link_args: '-Wl,--version-script=' + version_script,
+  link_language: 'c',
+  # Clang leaves a sanitizer's run-time to the program.
+  override_options: 'b_lundef=@0@'.format(get_option('b_sanitize') == 'none'),
+  install: true,
+)
+static_pmuscope = static_library('pmuscope', sealed, link_language: 'c', install: true)
+install_headers('include/pmuscope.h')
+import('pkgconfig').generate(shared_pmuscope,
+  description: 'CPU performance counters by the vendors\' own names',
+)
+shared_dependency = declare_dependency(link_with: shared_pmuscope, include_directories: 'include')
+static_dependency = declare_dependency(
+  link_with: static_pmuscope,
+  include_directories: 'include',
+  dependencies: library_dependencies,
+)
+pmuscope_dep = get_option('default_library') == 'static' ? static_dependency : shared_dependency
+meson.override_dependency('pmuscope', pmuscope_dep)
+
 subdir('cli')
 pmuscope = executable('pmuscope', 'cli/main.c', dependencies: commands, install: true)
 

@@ -1,0 +1,283 @@
+/* Open, start, stop and read. */
+#include <math.h>
+#include <string.h>
+
+#include "api/page.h"
+#include "api/sampler.h"
+#include "api/with_kernel.h"
+
+_Static_assert((int)PMUSCOPE_EXACT == (int)COUNT_EXACT &&
+		       (int)PMUSCOPE_UNSUPPORTED == (int)COUNT_UNSUPPORTED &&
+		       (int)PMUSCOPE_UNSUPPORTED == (int)METRIC_UNSUPPORTED,
+	       "every kind of status has the same order");
+
+/* A value, and where its numbers are in a sample if they can be used as they stand. */
+struct entry {
+	struct pmuscope_value value;
+	size_t group_word, value_word;
+	double scale;
+	const char *exact_reason;
+};
+
+struct pmuscope_counters {
+	struct sampler sampler;
+	bool running, ever_started;
+	bool plain; /* every value is one word of a sample */
+	uint64_t *at_start, *latest, *difference; /* samples */
+	struct source *amounts;
+	struct entry *entries;
+	const struct pmuscope_value **values;
+	struct arena metric_texts; /* of the last read */
+	struct selection selection;
+};
+
+DEFINE_AUTO(pmuscope_counters)
+
+const char *pmuscope_status_name(enum pmuscope_status status)
+{
+	return (unsigned)status <= PMUSCOPE_UNSUPPORTED ? count_status_name((enum count_status)status) :
+							  "unknown";
+}
+
+static void describe_event(struct pmuscope_counters *counters, const struct row *row,
+			   struct entry *entry)
+{
+	const struct sampler *sampler = &counters->sampler;
+	const struct event *event = &counters->selection.names.list.events[row->first_event];
+	entry->value.name = event->name;
+	entry->value.unit = event->unit;
+	entry->scale = event->scale;
+
+	size_t member;
+	const struct sampled_group *group =
+		sampler_find(sampler, sampler_plain_reading(sampler, row), &member);
+	if (!group) {
+		counters->plain = false;
+		return;
+	}
+	entry->group_word = group->first_word;
+	entry->value_word = group->first_word + FIRST_VALUE_WORD + member;
+	entry->exact_reason = selection_caveat(sampler->counting, row->slots[0]);
+}
+
+static struct pmuscope_error *lay_out_values(struct pmuscope_counters *counters)
+{
+	const struct selection *selection = &counters->selection;
+	struct arena *arena = &counters->sampler.arena;
+	size_t n_events = selection->n_asked_rows, n = n_events + selection->n_metrics;
+	size_t n_words = counters->sampler.n_words;
+	TRY_ALLOC((counters->at_start = ARENA_NEW(arena, uint64_t, n_words)) &&
+		  (counters->latest = ARENA_NEW(arena, uint64_t, n_words)) &&
+		  (counters->difference = ARENA_NEW(arena, uint64_t, n_words)) &&
+		  (counters->amounts = ARENA_NEW(arena, struct source,
+						 counters->sampler.counting->n_readings)) &&
+		  (counters->entries = ARENA_NEW(arena, struct entry, n)) &&
+		  (counters->values = ARENA_NEW(arena, const struct pmuscope_value *, n + 1)));
+
+	counters->plain = !selection->metrics;
+	for (size_t i = 0; i < n; i++) {
+		struct entry *entry = &counters->entries[i];
+		counters->values[i] = &entry->value;
+		if (i < n_events) {
+			describe_event(counters, &selection->rows[i], entry);
+			continue;
+		}
+		const struct metric *metric = &metric_set_metrics(selection->metrics)[i - n_events];
+		entry->value.name = metric->name;
+		entry->value.unit = metric->unit;
+		entry->value.core = metric->core ? metric->core->name : NULL;
+	}
+	return NULL;
+}
+
+struct pmuscope_error *counters_open(const struct selection_request *request,
+				     struct pmuscope_counters **ret)
+{
+	AUTO(pmuscope_counters) counters = calloc(1, sizeof(*counters));
+	TRY_ALLOC(counters);
+	TRY(selection_open(&counters->selection, request));
+	TRY(sampler_open(&counters->sampler, &counters->selection));
+	TRY(lay_out_values(counters));
+	selection_warn(&counters->selection, counters->sampler.counting);
+	*ret = TAKE(counters);
+	return NULL;
+}
+
+struct pmuscope_error *pmuscope_counters_open(const char *events, const char *metrics,
+					      enum pmuscope_scope scope,
+					      const struct pmuscope_options *options,
+					      struct pmuscope_counters **ret)
+{
+	return counters_open(&(struct selection_request){ events, metrics, scope, options, NULL },
+			     ret);
+}
+
+void pmuscope_counters_destroy(struct pmuscope_counters *counters)
+{
+	if (!counters)
+		return;
+	sampler_release(&counters->sampler);
+	arena_release(&counters->metric_texts);
+	selection_release(&counters->selection);
+	free(counters);
+}
+
+/* The kernel's own reset would leave the times, and the counts of children that have ended. */
+struct pmuscope_error *pmuscope_counters_start(struct pmuscope_counters *counters)
+{
+	struct sampler *sampler = &counters->sampler;
+	if (sampler_is_inherited(sampler))
+		return sampler_inherited_error();
+	TRY(sampler_take(sampler, counters->at_start));
+	bool was_running = counters->running;
+	counters->running = counters->ever_started = true;
+	if (was_running)
+		return NULL;
+	struct pmuscope_error *error = counting_enable(sampler->counting);
+	if (error) {
+		pmuscope_error_destroy(counting_disable(sampler->counting));
+		counters->running = counters->ever_started = false;
+	}
+	return error;
+}
+
+struct pmuscope_error *pmuscope_counters_stop(struct pmuscope_counters *counters)
+{
+	if (sampler_is_inherited(&counters->sampler))
+		return sampler_inherited_error();
+	if (!counters->running)
+		return NULL;
+	TRY(counting_disable(counters->sampler.counting));
+	TRY(sampler_take(&counters->sampler, counters->latest));
+	counters->running = false;
+	return NULL;
+}
+
+/* The usual case, which is to cost next to nothing beside the system call. */
+static bool fill_if_exact(struct pmuscope_counters *counters)
+{
+	const uint64_t *now = counters->latest, *before = counters->at_start;
+	struct entry *end = counters->entries + counters->selection.n_asked_rows;
+	for (struct entry *entry = counters->entries; entry < end; entry++) {
+		size_t group = entry->group_word;
+		int64_t time_ns = (int64_t)(now[group + ENABLED_WORD] - before[group + ENABLED_WORD]);
+		int64_t count = (int64_t)(now[entry->value_word] - before[entry->value_word]);
+		if (time_ns <= 0 || count < 0 ||
+		    now[group + RUNNING_WORD] - before[group + RUNNING_WORD] != (uint64_t)time_ns)
+			return false;
+		entry->value.value = (double)count * entry->scale;
+		entry->value.status = PMUSCOPE_EXACT;
+		entry->value.reason = entry->exact_reason;
+		entry->value.count = (uint64_t)count;
+		entry->value.enabled_ns = entry->value.running_ns = (uint64_t)time_ns;
+	}
+	return true;
+}
+
+static void assume(struct pmuscope_counters *counters, const uint64_t *words)
+{
+	struct counting *counting = counters->sampler.counting;
+	memset(counters->amounts, 0, counting->n_readings * sizeof(*counters->amounts));
+	sampler_add(&counters->sampler, words, counters->amounts);
+	counting_assume(counting, counters->amounts);
+}
+
+static void fill_events(struct pmuscope_counters *counters)
+{
+	const struct selection *selection = &counters->selection;
+	for (size_t i = 0; i < selection->n_asked_rows; i++) {
+		struct entry *entry = &counters->entries[i];
+		struct count_value count =
+			selection_row_value(&selection->rows[i], counters->sampler.counting);
+		entry->value.value = count_status_has_value(count.status) ?
+					     (double)count.value * entry->scale :
+					     NAN;
+		entry->value.status = (enum pmuscope_status)count.status;
+		entry->value.reason = count.reason;
+		entry->value.count = count.value;
+		entry->value.enabled_ns = count.enabled_ns;
+		entry->value.running_ns = count.running_ns;
+	}
+}
+
+static struct pmuscope_error *fill_metrics(struct pmuscope_counters *counters)
+{
+	struct selection *selection = &counters->selection;
+	struct metric_value *metrics;
+	AUTO_ARENA texts = { 0 };
+	TRY(selection_evaluate(selection, counters->sampler.counting,
+			       counters->difference[ELAPSED_WORD], &texts, &metrics));
+	for (size_t i = 0; i < selection->n_metrics; i++) {
+		struct pmuscope_value *value = &counters->entries[selection->n_asked_rows + i].value;
+		value->value = metrics[i].value;
+		value->status = (enum pmuscope_status)metrics[i].standing;
+		value->reason = metrics[i].reason;
+	}
+	struct arena replaced = counters->metric_texts;
+	counters->metric_texts = texts;
+	texts = replaced;
+	return NULL;
+}
+
+__attribute__((noinline)) static struct pmuscope_error *fill_any(struct pmuscope_counters *counters)
+{
+	sampler_subtract(&counters->sampler, counters->latest, counters->at_start,
+			 counters->difference);
+	assume(counters, counters->difference);
+	if (counters->selection.metrics)
+		TRY(fill_metrics(counters));
+	fill_events(counters);
+	return NULL;
+}
+
+struct pmuscope_error *pmuscope_counters_read(struct pmuscope_counters *counters,
+					      const struct pmuscope_value *const **ret)
+{
+	struct sampler *sampler = &counters->sampler;
+	if (sampler_is_inherited(sampler))
+		return sampler_inherited_error();
+	if (counters->running)
+		TRY(sampler_take(sampler, counters->latest));
+	else if (!counters->ever_started)
+		return error_new(PMUSCOPE_ERROR_INVALID, "the counters have not been started");
+	if (!counters->plain || sampler->any_lost || !fill_if_exact(counters))
+		TRY(fill_any(counters));
+	*ret = counters->values;
+	return NULL;
+}
+
+__attribute__((noinline)) static enum pmuscope_status
+peek_through_kernel(struct pmuscope_counters *counters, size_t index, uint64_t *ret)
+{
+	struct sampler *sampler = &counters->sampler;
+	if (index >= counters->selection.n_asked_rows)
+		return PMUSCOPE_UNSUPPORTED;
+	if (sampler_is_inherited(sampler))
+		return PMUSCOPE_NOT_COUNTED;
+	AUTO(pmuscope_error) error = counters->running ? sampler_take(sampler, counters->latest) : NULL;
+	if (error)
+		return PMUSCOPE_NOT_COUNTED;
+	assume(counters, counters->latest);
+	struct count_value count =
+		selection_row_value(&counters->selection.rows[index], sampler->counting);
+	if (count_status_has_value(count.status))
+		*ret = count.value;
+	return (enum pmuscope_status)count.status;
+}
+
+/* Every instruction here is counted with the caller's, so whatever is unusual goes elsewhere. */
+enum pmuscope_status pmuscope_counters_peek(struct pmuscope_counters *counters, size_t index,
+					    uint64_t *ret)
+{
+	const struct sampler_view *view = counters->sampler.view;
+	if (view->owner != cpu_thread_identity() || index >= view->n_direct)
+		return peek_through_kernel(counters, index, ret);
+	const struct perf_event_mmap_page *page = view->direct[index];
+	uint32_t sequence = page_lock(page);
+	uint64_t count;
+	if (page->time_enabled != page->time_running || !page_count(page, &count) ||
+	    page_lock(page) != sequence)
+		return peek_through_kernel(counters, index, ret);
+	*ret = count;
+	return PMUSCOPE_EXACT;
+}

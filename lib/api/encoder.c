@@ -1,0 +1,124 @@
+/* From names to attributes of perf_event_open(). */
+#include <string.h>
+#include <sys/param.h>
+
+#include "api/names.h"
+
+enum {
+	/* Where Linux 6.3 put config3, which this library's headers may be too old to have. */
+	CONFIG3_OFFSET = 128,
+	LARGEST_ATTR_SIZE = 4096,
+};
+
+struct pmuscope_encoder {
+	struct names names;
+};
+
+DEFINE_AUTO(pmuscope_encoder)
+
+struct pmuscope_error *pmuscope_encoder_open(const struct pmuscope_options *options,
+					     struct pmuscope_encoder **ret)
+{
+	AUTO(pmuscope_encoder) encoder = calloc(1, sizeof(*encoder));
+	TRY_ALLOC(encoder);
+	TRY(names_open(&encoder->names, options, NULL));
+	*ret = TAKE(encoder);
+	return NULL;
+}
+
+void pmuscope_encoder_destroy(struct pmuscope_encoder *encoder)
+{
+	if (encoder)
+		names_release(&encoder->names);
+	free(encoder);
+}
+
+static size_t count_encodings(const struct event *event)
+{
+	return event->n_boxes && event->pmu->role != PMU_SOFTWARE ? event->n_boxes : 1;
+}
+
+static struct pmuscope_error *check_encodable(const struct event *event, size_t attr_size)
+{
+	if (event->tool)
+		return error_new(PMUSCOPE_ERROR_UNSUPPORTED,
+				 "%s has no perf_event_attr: it comes from a clock", event->name);
+	if (event->config[3] && attr_size < CONFIG3_OFFSET + sizeof(uint64_t))
+		return error_new(PMUSCOPE_ERROR_UNSUPPORTED,
+				 "%s needs config3; build with the headers of Linux 6.3 or later",
+				 event->name);
+	return NULL;
+}
+
+/* ATTR has room for this library's structure and for the caller's, and is zero. */
+static void fill_attr(const struct event *event, const struct pmu_box *box, size_t attr_size,
+		      struct perf_event_attr *attr)
+{
+	uint32_t type;
+	event_to_attr(event, box, attr);
+	attr->size = (uint32_t)attr_size;
+	if (!box && !event_type(event, &type))
+		attr->type = UINT32_MAX;
+	if (event->config[3])
+		memcpy((char *)attr + CONFIG3_OFFSET, &event->config[3], sizeof(uint64_t));
+}
+
+static const struct pmuscope_encoding *encode_box(struct arena *arena, const struct event *event,
+						  size_t index, size_t attr_size)
+{
+	struct {
+		struct pmuscope_encoding encoding;
+		struct perf_event_attr attr; /* last, since the caller's may be longer */
+	} *both = arena_array(arena, 1,
+			      sizeof(*both) + MAX(attr_size, sizeof(both->attr)) -
+				      sizeof(both->attr));
+	if (!both)
+		return NULL;
+	const struct pmu_box *box = event->n_boxes ? &event->boxes[index] : NULL;
+	fill_attr(event, box, attr_size, &both->attr);
+	both->encoding = (struct pmuscope_encoding){
+		.name = event->name,
+		.pmu = box ? box->name : event->pmu->name,
+		.attr = &both->attr,
+		.cpus = box ? box->cpus.cpus : NULL,
+		.n_cpus = box ? box->cpus.n : 0,
+		.scale = event->scale,
+		.unit = event->unit,
+	};
+	return &both->encoding;
+}
+
+struct pmuscope_error *pmuscope_encode(struct pmuscope_encoder *encoder, const char *events,
+				       size_t attr_size, const struct pmuscope_encoding *const **ret)
+{
+	if (attr_size < PERF_ATTR_SIZE_VER1 || attr_size > LARGEST_ATTR_SIZE)
+		return error_new(PMUSCOPE_ERROR_INVALID, "%zu is not sizeof(struct perf_event_attr)",
+				 attr_size);
+	if (!events)
+		return error_new(PMUSCOPE_ERROR_INVALID, "there is no event to encode");
+
+	/* Keeping the memory of the last call spares this one every malloc(). */
+	struct event_list *list = &encoder->names.list;
+	*list = (struct event_list){ .catalog = list->catalog, .arena = list->arena };
+	arena_reset(&list->arena);
+	TRY(event_list_parse(list, events));
+
+	size_t n = 0;
+	for (size_t i = 0; i < list->n_events; i++) {
+		TRY(check_encodable(&list->events[i], attr_size));
+		n += count_encodings(&list->events[i]);
+	}
+	if (!n)
+		return error_new(PMUSCOPE_ERROR_INVALID, "there is no event to encode");
+	const struct pmuscope_encoding **encodings =
+		ARENA_NEW(&list->arena, const struct pmuscope_encoding *, n + 1);
+	TRY_ALLOC(encodings);
+	n = 0;
+	for (size_t i = 0; i < list->n_events; i++) {
+		const struct event *event = &list->events[i];
+		for (size_t box = 0; box < count_encodings(event); box++)
+			TRY_ALLOC(encodings[n++] = encode_box(&list->arena, event, box, attr_size));
+	}
+	*ret = encodings;
+	return NULL;
+}

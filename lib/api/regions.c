@@ -1,0 +1,189 @@
+/* Records visits to named regions. Each thread has counters of its own, which run throughout. */
+#include "api/regions.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "api/with_kernel.h"
+
+enum {
+	NESTING_LIMIT = 256
+};
+
+DEFINE_AUTO(pmuscope_regions)
+
+struct pmuscope_error *regions_open(const struct selection_request *request,
+				    struct pmuscope_regions **ret)
+{
+	AUTO(pmuscope_regions) regions = calloc(1, sizeof(*regions));
+	TRY_ALLOC(regions);
+	pthread_mutex_init(&regions->lock, NULL);
+	regions->started = time(NULL);
+	regions->process = getpid();
+	TRY(selection_open(&regions->selection, request));
+	TRY(sampler_open(&regions->judge, &regions->selection));
+	sampler_close(&regions->judge);
+
+	/* No destructor: one could run while the set is destroyed, or the library unloaded. */
+	int errnum = pthread_key_create(&regions->key, NULL);
+	if (errnum)
+		return error_from_errno(errnum, "cannot have another set of regions");
+	regions->has_key = true;
+	selection_warn(&regions->selection, regions->judge.counting);
+	*ret = TAKE(regions);
+	return NULL;
+}
+
+struct pmuscope_error *pmuscope_regions_open(const char *events, const char *metrics,
+					     const struct pmuscope_options *options,
+					     struct pmuscope_regions **ret)
+{
+	struct selection_request request = { events, metrics, PMUSCOPE_SCOPE_THREAD, options, NULL };
+	return regions_open(&request, ret);
+}
+
+static void region_thread_destroy(struct region_thread *thread)
+{
+	if (!thread)
+		return;
+	sampler_release(&thread->sampler);
+	pthread_mutex_destroy(&thread->lock);
+	free(thread);
+}
+DEFINE_AUTO(region_thread)
+
+void pmuscope_regions_destroy(struct pmuscope_regions *regions)
+{
+	if (!regions)
+		return;
+	while (regions->threads) {
+		struct region_thread *thread = regions->threads;
+		regions->threads = thread->next;
+		region_thread_destroy(thread);
+	}
+	if (regions->has_key)
+		pthread_key_delete(regions->key);
+	sampler_release(&regions->judge);
+	selection_release(&regions->selection);
+	pthread_mutex_destroy(&regions->lock);
+	free(regions);
+}
+
+/* So that a program that keeps starting threads does not run out of descriptors. */
+static void close_if_ended(struct region_thread *thread)
+{
+	if (!thread->sampler.view || syscall(SYS_tgkill, getpid(), thread->id, 0) == 0 ||
+	    errno != ESRCH)
+		return;
+	HOLD(&thread->lock);
+	sampler_close(&thread->sampler);
+}
+
+static struct pmuscope_error *add_thread(struct pmuscope_regions *regions,
+					 struct region_thread **ret)
+{
+	HOLD(&regions->lock);
+	struct region_thread **last = &regions->threads;
+	for (; *last; last = &(*last)->next)
+		close_if_ended(*last);
+
+	AUTO(region_thread) thread = calloc(1, sizeof(*thread));
+	TRY_ALLOC(thread);
+	pthread_mutex_init(&thread->lock, NULL);
+	thread->id = (pid_t)syscall(SYS_gettid);
+	thread->innermost = &thread->root;
+	struct sampler *sampler = &thread->sampler;
+	TRY(sampler_open(sampler, &regions->selection));
+	sampler->needs_elapsed = true;
+	TRY_ALLOC((thread->at_end = ARENA_NEW(&sampler->arena, uint64_t, sampler->n_words)) &&
+		  (thread->difference = ARENA_NEW(&sampler->arena, uint64_t, sampler->n_words)));
+	TRY(counting_enable(sampler->counting));
+	TRY_ALLOC(pthread_setspecific(regions->key, thread) == 0);
+	*ret = *last = TAKE(thread);
+	return NULL;
+}
+
+static struct pmuscope_error *check_new_region(const struct region *parent, const char *name)
+{
+	if (!*name || strchr(name, '/'))
+		return error_new(PMUSCOPE_ERROR_INVALID,
+				 "'%s' cannot name a region: a name is not empty and has no '/'",
+				 name);
+	unsigned depth = 0;
+	for (const struct region *above = parent; above; above = above->parent)
+		depth++;
+	if (depth > NESTING_LIMIT)
+		return error_new(PMUSCOPE_ERROR_INVALID,
+				 "region '%s' is nested more than %d deep; is an end missing?", name,
+				 NESTING_LIMIT);
+	return NULL;
+}
+
+static struct pmuscope_error *find_child(struct region_thread *thread, const char *name,
+					 struct region **ret)
+{
+	struct region *parent = thread->innermost, **link = &parent->first_child;
+	while (*link && strcmp((*link)->name, name) != 0)
+		link = &(*link)->next_sibling;
+	if (!*link) {
+		TRY(check_new_region(parent, name));
+		struct arena *arena = &thread->sampler.arena;
+		struct region *region = ARENA_NEW(arena, struct region, 1);
+		TRY_ALLOC(region && (region->name = arena_strdup(arena, name)) &&
+			  (region->at_begin = ARENA_NEW(arena, uint64_t, thread->sampler.n_words)) &&
+			  (region->total = ARENA_NEW(arena, uint64_t, thread->sampler.n_words)));
+		region->parent = parent;
+		*link = region;
+	}
+	*ret = *link;
+	return NULL;
+}
+
+struct pmuscope_error *regions_check_process(const struct pmuscope_regions *regions)
+{
+	return regions->process == getpid() ? NULL : sampler_inherited_error();
+}
+
+struct pmuscope_error *pmuscope_regions_begin(struct pmuscope_regions *regions, const char *name)
+{
+	struct region_thread *thread = pthread_getspecific(regions->key);
+	if (!thread) {
+		TRY(regions_check_process(regions));
+		TRY(add_thread(regions, &thread));
+	}
+	if (sampler_is_inherited(&thread->sampler))
+		return sampler_inherited_error();
+	HOLD(&thread->lock);
+	struct region *region;
+	TRY(find_child(thread, name ? name : "", &region));
+	TRY(sampler_take(&thread->sampler, region->at_begin));
+	thread->innermost = region;
+	return NULL;
+}
+
+struct pmuscope_error *pmuscope_regions_end(struct pmuscope_regions *regions, const char *name)
+{
+	struct region_thread *thread = pthread_getspecific(regions->key);
+	name = name ? name : "";
+	if (!thread || thread->innermost == &thread->root)
+		return error_new(PMUSCOPE_ERROR_INVALID,
+				 "cannot end region '%s': this thread is in no region", name);
+	struct sampler *sampler = &thread->sampler;
+	if (sampler_is_inherited(sampler))
+		return sampler_inherited_error();
+	HOLD(&thread->lock);
+	TRY(sampler_take(sampler, thread->at_end));
+	struct region *region = thread->innermost;
+	if (strcmp(region->name, name) != 0)
+		return error_new(PMUSCOPE_ERROR_INVALID,
+				 "cannot end region '%s': this thread's innermost is '%s'", name,
+				 region->name);
+	sampler_subtract(sampler, thread->at_end, region->at_begin, thread->difference);
+	for (size_t i = 0; i < sampler->n_words; i++)
+		region->total[i] += thread->difference[i];
+	region->entries++;
+	thread->innermost = region->parent;
+	return NULL;
+}

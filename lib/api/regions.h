@@ -1,0 +1,53 @@
+/* What recording regions and writing them share. */
+#pragma once
+
+#include <pthread.h>
+
+#include "api/sampler.h"
+
+/* One name, under one parent, in one thread. */
+struct region {
+	const char *name;
+	struct region *parent, *first_child, *next_sibling;
+	uint64_t entries;
+	uint64_t *at_begin, *total; /* samples */
+};
+
+struct region_thread {
+	/* Held by the thread while it changes its regions, and by a writer while it reads them. */
+	pthread_mutex_t lock;
+	pid_t id;
+	struct sampler sampler; /* its arena holds the regions */
+	struct region root;
+	struct region *innermost;
+	uint64_t *at_end, *difference; /* samples */
+	struct region_thread *next;
+};
+
+struct pmuscope_regions {
+	pthread_mutex_t lock; /* for all below but KEY; taken before a thread's */
+	pthread_key_t key; /* of the calling thread's struct region_thread */
+	bool has_key;
+	struct selection selection;
+	struct sampler judge; /* never started: it shows at once what is refused, and scales sums */
+	struct region_thread *threads; /* in the order of their first region */
+	int64_t started;
+	pid_t process;
+};
+
+/* An error in the child of a fork(), where a lock may be held by a thread that is gone. */
+struct pmuscope_error *regions_check_process(const struct pmuscope_regions *regions);
+
+static inline void unlock_indirect(pthread_mutex_t **mutex)
+{
+	pthread_mutex_unlock(*mutex);
+}
+
+static inline pthread_mutex_t *lock_mutex(pthread_mutex_t *mutex)
+{
+	pthread_mutex_lock(mutex);
+	return mutex;
+}
+
+/* Holds MUTEX to the end of the scope. */
+#define HOLD(mutex) CLEANUP(unlock_indirect) pthread_mutex_t *held_ = lock_mutex(mutex)
