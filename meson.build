@@ -63,6 +63,7 @@ static_pmuscope = static_library('pmuscope', sealed, link_language: 'c', install
 install_headers('include/pmuscope.h')
 import('pkgconfig').generate(shared_pmuscope,
   description: 'CPU performance counters by the vendors\' own names',
+  libraries_private: library_dependencies,
 )
 shared_dependency = declare_dependency(link_with: shared_pmuscope, include_directories: 'include')
 static_dependency = declare_dependency(
@@ -80,6 +81,7 @@ subdir('packaging')
 subdir('benchmarks')
 
 if get_option('tests')
+  subdir('examples')
   subdir('tests')
 endif
 if get_option('guest')

@@ -77,7 +77,8 @@ struct pmuscope_options {
 	const char *const *catalogs;
 	/*
 	 * Is told of what is no error but worth knowing, such as a fall-back to user mode, from
-	 * inside a call on the object. It must not use that object. CONTEXT must outlive the object.
+	 * inside a call on the object. It must not use that object. CONTEXT must outlive the
+	 * object.
 	 */
 	void (*warn)(void *context, const char *message);
 	void *context;
@@ -178,8 +179,9 @@ PMUSCOPE_API struct pmuscope_error *pmuscope_counters_stop(struct pmuscope_count
  * given, then the metrics, then NULL. It is the same array every time, and the next read or peek
  * replaces its content. Nothing is allocated unless there are metrics.
  */
-PMUSCOPE_API struct pmuscope_error *pmuscope_counters_read(struct pmuscope_counters *counters,
-							   const struct pmuscope_value *const **ret);
+PMUSCOPE_API struct pmuscope_error *
+pmuscope_counters_read(struct pmuscope_counters *counters,
+		       const struct pmuscope_value *const **ret);
 
 /*
  * The quickest look at one event, by its index among the values. *RET is its total over all starts,

@@ -119,12 +119,8 @@ static struct pmuscope_error *name_row(struct measurement *measurement,
 	if (measurement->has_counted && (!user_only || row->count.event != counted.name))
 		return NULL;
 	if (user_only) {
-		const char *last = strrchr(counted.name, ':');
-		bool has_modifiers = ends_with(counted.name, "/") ||
-				     (last && !last[1 + strspn(last + 1, "GHIpPDeWSbR")]);
-		TRY_ALLOC(row->count.event = arena_printf(&measurement->arena, "%s%su",
-							  counted.name, has_modifiers ? "" : ":"));
-		counted.modifiers.user = true;
+		TRY(event_restrict_to_user(&counted, &measurement->arena));
+		row->count.event = counted.name;
 	}
 	if (row->n_core_types || !measurement->describes_fully)
 		return NULL;

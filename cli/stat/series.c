@@ -1,5 +1,6 @@
 /* Passes make a repetition, and repetitions a result. */
 #include "stat/series.h"
+#include "count/result_metrics.h"
 
 #include <math.h>
 #include <string.h>
@@ -54,18 +55,7 @@ static struct pmuscope_error *describe_machine(struct series *series)
 	const struct measurement *measurement = series->measurement;
 	struct result *result = &series->result;
 	TRY(result_describe_machine(result, measurement->machine));
-	struct metric_constant *constants;
-	size_t n_constants;
-	TRY(metric_constants_of(measurement->machine, measurement->whole_cores, &result->arena,
-				&constants, &n_constants));
-	struct result_constant *saved =
-		ARENA_NEW(&result->arena, struct result_constant, n_constants);
-	TRY_ALLOC(saved);
-	for (size_t i = 0; i < n_constants; i++)
-		saved[i] = (struct result_constant){ constants[i].name, constants[i].value };
-	result->machine.constants = saved;
-	result->machine.n_constants = n_constants;
-	return NULL;
+	return result_describe_constants(result, measurement->machine, measurement->whole_cores);
 }
 
 struct pmuscope_error *series_create(struct measurement *measurement, char *const *command,

@@ -35,8 +35,9 @@ DEFINE_AUTO(pmuscope_counters)
 
 const char *pmuscope_status_name(enum pmuscope_status status)
 {
-	return (unsigned)status <= PMUSCOPE_UNSUPPORTED ? count_status_name((enum count_status)status) :
-							  "unknown";
+	return (unsigned)status <= PMUSCOPE_UNSUPPORTED
+		       ? count_status_name((enum count_status)status)
+		       : "unknown";
 }
 
 static void describe_event(struct pmuscope_counters *counters, const struct row *row,
@@ -160,7 +161,8 @@ static bool fill_if_exact(struct pmuscope_counters *counters)
 	struct entry *end = counters->entries + counters->selection.n_asked_rows;
 	for (struct entry *entry = counters->entries; entry < end; entry++) {
 		size_t group = entry->group_word;
-		int64_t time_ns = (int64_t)(now[group + ENABLED_WORD] - before[group + ENABLED_WORD]);
+		int64_t time_ns =
+			(int64_t)(now[group + ENABLED_WORD] - before[group + ENABLED_WORD]);
 		int64_t count = (int64_t)(now[entry->value_word] - before[entry->value_word]);
 		if (time_ns <= 0 || count < 0 ||
 		    now[group + RUNNING_WORD] - before[group + RUNNING_WORD] != (uint64_t)time_ns)
@@ -189,9 +191,9 @@ static void fill_events(struct pmuscope_counters *counters)
 		struct entry *entry = &counters->entries[i];
 		struct count_value count =
 			selection_row_value(&selection->rows[i], counters->sampler.counting);
-		entry->value.value = count_status_has_value(count.status) ?
-					     (double)count.value * entry->scale :
-					     NAN;
+		entry->value.value = count_status_has_value(count.status)
+					     ? (double)count.value * entry->scale
+					     : NAN;
 		entry->value.status = (enum pmuscope_status)count.status;
 		entry->value.reason = count.reason;
 		entry->value.count = count.value;
@@ -208,7 +210,8 @@ static struct pmuscope_error *fill_metrics(struct pmuscope_counters *counters)
 	TRY(selection_evaluate(selection, counters->sampler.counting,
 			       counters->difference[ELAPSED_WORD], &texts, &metrics));
 	for (size_t i = 0; i < selection->n_metrics; i++) {
-		struct pmuscope_value *value = &counters->entries[selection->n_asked_rows + i].value;
+		struct pmuscope_value *value =
+			&counters->entries[selection->n_asked_rows + i].value;
 		value->value = metrics[i].value;
 		value->status = (enum pmuscope_status)metrics[i].standing;
 		value->reason = metrics[i].reason;
@@ -254,7 +257,8 @@ peek_through_kernel(struct pmuscope_counters *counters, size_t index, uint64_t *
 		return PMUSCOPE_UNSUPPORTED;
 	if (sampler_is_inherited(sampler))
 		return PMUSCOPE_NOT_COUNTED;
-	AUTO(pmuscope_error) error = counters->running ? sampler_take(sampler, counters->latest) : NULL;
+	AUTO(pmuscope_error) error =
+		counters->running ? sampler_take(sampler, counters->latest) : NULL;
 	if (error)
 		return PMUSCOPE_NOT_COUNTED;
 	assume(counters, counters->latest);

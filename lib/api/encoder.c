@@ -69,9 +69,8 @@ static const struct pmuscope_encoding *encode_box(struct arena *arena, const str
 	struct {
 		struct pmuscope_encoding encoding;
 		struct perf_event_attr attr; /* last, since the caller's may be longer */
-	} *both = arena_array(arena, 1,
-			      sizeof(*both) + MAX(attr_size, sizeof(both->attr)) -
-				      sizeof(both->attr));
+	} *both = arena_array(
+		arena, 1, sizeof(*both) + MAX(attr_size, sizeof(both->attr)) - sizeof(both->attr));
 	if (!both)
 		return NULL;
 	const struct pmu_box *box = event->n_boxes ? &event->boxes[index] : NULL;
@@ -89,11 +88,12 @@ static const struct pmuscope_encoding *encode_box(struct arena *arena, const str
 }
 
 struct pmuscope_error *pmuscope_encode(struct pmuscope_encoder *encoder, const char *events,
-				       size_t attr_size, const struct pmuscope_encoding *const **ret)
+				       size_t attr_size,
+				       const struct pmuscope_encoding *const **ret)
 {
 	if (attr_size < PERF_ATTR_SIZE_VER1 || attr_size > LARGEST_ATTR_SIZE)
-		return error_new(PMUSCOPE_ERROR_INVALID, "%zu is not sizeof(struct perf_event_attr)",
-				 attr_size);
+		return error_new(PMUSCOPE_ERROR_INVALID,
+				 "%zu is not sizeof(struct perf_event_attr)", attr_size);
 	if (!events)
 		return error_new(PMUSCOPE_ERROR_INVALID, "there is no event to encode");
 

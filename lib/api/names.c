@@ -24,10 +24,11 @@ static struct pmuscope_error *read_options(const struct pmuscope_options *given,
 				 given->size);
 	for (size_t i = sizeof(*ret); i < given->size; i++) {
 		if (((const char *)given)[i])
-			return error_new(PMUSCOPE_ERROR_UNSUPPORTED,
-					 "an option is set that libpmuscope %s does not know; use a "
-					 "newer library",
-					 pmuscope_version());
+			return error_new(
+				PMUSCOPE_ERROR_UNSUPPORTED,
+				"an option is set that libpmuscope %s does not know; use a "
+				"newer library",
+				pmuscope_version());
 	}
 	memcpy(ret, given, MIN(given->size, sizeof(*ret)));
 	return NULL;

@@ -40,7 +40,8 @@ struct pmuscope_error *pmuscope_regions_open(const char *events, const char *met
 					     const struct pmuscope_options *options,
 					     struct pmuscope_regions **ret)
 {
-	struct selection_request request = { events, metrics, PMUSCOPE_SCOPE_THREAD, options, NULL };
+	struct selection_request request = { events, metrics, PMUSCOPE_SCOPE_THREAD, options,
+					     NULL };
 	return regions_open(&request, ret);
 }
 
@@ -116,8 +117,8 @@ static struct pmuscope_error *check_new_region(const struct region *parent, cons
 		depth++;
 	if (depth > NESTING_LIMIT)
 		return error_new(PMUSCOPE_ERROR_INVALID,
-				 "region '%s' is nested more than %d deep; is an end missing?", name,
-				 NESTING_LIMIT);
+				 "region '%s' is nested more than %d deep; is an end missing?",
+				 name, NESTING_LIMIT);
 	return NULL;
 }
 
@@ -131,9 +132,10 @@ static struct pmuscope_error *find_child(struct region_thread *thread, const cha
 		TRY(check_new_region(parent, name));
 		struct arena *arena = &thread->sampler.arena;
 		struct region *region = ARENA_NEW(arena, struct region, 1);
-		TRY_ALLOC(region && (region->name = arena_strdup(arena, name)) &&
-			  (region->at_begin = ARENA_NEW(arena, uint64_t, thread->sampler.n_words)) &&
-			  (region->total = ARENA_NEW(arena, uint64_t, thread->sampler.n_words)));
+		TRY_ALLOC(
+			region && (region->name = arena_strdup(arena, name)) &&
+			(region->at_begin = ARENA_NEW(arena, uint64_t, thread->sampler.n_words)) &&
+			(region->total = ARENA_NEW(arena, uint64_t, thread->sampler.n_words)));
 		region->parent = parent;
 		*link = region;
 	}

@@ -81,10 +81,11 @@ static struct pmuscope_error *gather_thread(struct writing *writing, struct regi
 {
 	HOLD(&thread->lock);
 	if (thread->innermost != &thread->root)
-		TRY(add_note(&writing->result,
-			     arena_printf(&writing->result.arena,
-					  "thread %u was still in region '%s'; that visit is left out",
-					  writing->thread_number, thread->innermost->name)));
+		TRY(add_note(
+			&writing->result,
+			arena_printf(&writing->result.arena,
+				     "thread %u was still in region '%s'; that visit is left out",
+				     writing->thread_number, thread->innermost->name)));
 	return gather(writing, thread, &thread->root, &writing->root, false);
 }
 
@@ -164,10 +165,10 @@ static struct pmuscope_error *add_place(struct writing *writing, const struct ta
 	struct result *result = &writing->result;
 	struct result_place *place = ARENA_PUSH(&result->arena, result->places, result->n_places);
 	TRY_ALLOC(place);
-	TRY_ALLOC(place->name = writing->by_thread ? arena_printf(&result->arena, "%s@%u",
-								  tally->path,
-								  writing->thread_number) :
-						     tally->path);
+	TRY_ALLOC(place->name = writing->by_thread
+					? arena_printf(&result->arena, "%s@%u", tally->path,
+						       writing->thread_number)
+					: tally->path);
 	place->entries = tally->entries;
 	place->elapsed_ns = tally->elapsed_ns;
 	return describe_values(writing, tally, &place->values);
@@ -255,7 +256,8 @@ struct pmuscope_error *pmuscope_regions_write(struct pmuscope_regions *regions, 
 	TRY(describe(&writing));
 	AUTO_JSON document = result_to_json(&writing.result);
 	AUTO_TEXT text = { 0 };
-	TRY_ALLOC(document && json_dump_callback(document, add_to_text, &text, JSON_INDENT(1)) == 0);
+	TRY_ALLOC(document &&
+		  json_dump_callback(document, add_to_text, &text, JSON_INDENT(1)) == 0);
 	text_add(&text, "\n");
 	TRY_ALLOC(!text.failed);
 	return file_replace(path, text.data, text.length);

@@ -101,7 +101,8 @@ size_t sampler_plain_reading(const struct sampler *sampler, const struct row *ro
 	if (row->unplaceable || row->n_events != 1)
 		return SIZE_MAX;
 	const struct slot_state *slot = &sampler->counting->slots[row->slots[0]];
-	if (slot->n_readings != 1 || sampler->standings[slot->first_reading].status != COUNT_EXACT ||
+	if (slot->n_readings != 1 ||
+	    sampler->standings[slot->first_reading].status != COUNT_EXACT ||
 	    slot_of(sampler, slot->first_reading)->event.snapshot)
 		return SIZE_MAX;
 	return slot->first_reading;
@@ -114,12 +115,14 @@ static void point_at_pages(struct sampler *sampler, const struct selection *sele
 		size_t member;
 		const struct sampled_group *group = sampler_find(
 			sampler, sampler_plain_reading(sampler, &selection->rows[i]), &member);
-		sampler->view->direct[i] = group && group->pages ? group->pages[member] : &no_counter;
+		sampler->view->direct[i] =
+			group && group->pages ? group->pages[member] : &no_counter;
 	}
 	sampler->view->n_direct = selection->n_asked_rows;
 }
 
-static struct pmuscope_error *create_view(struct sampler *sampler, const struct selection *selection)
+static struct pmuscope_error *create_view(struct sampler *sampler,
+					  const struct selection *selection)
 {
 	size_t size = sizeof(*sampler->view) + selection->n_asked_rows * sizeof(void *);
 	struct sampler_view *view =
@@ -159,9 +162,10 @@ struct pmuscope_error *sampler_open(struct sampler *sampler, struct selection *s
 	for (size_t i = 0; i < n; i++) {
 		enum event_tool tool = slot_of(sampler, i)->event.tool;
 		sampler->needs_elapsed |= tool != TOOL_NONE;
-		sampler->standings[i] = tool ? clock_standing(selection, tool) :
-					       sampler->counting->sources[i];
-		sampler->needs_cpu_time |= tool > TOOL_DURATION_TIME && !sampler->standings[i].status;
+		sampler->standings[i] =
+			tool ? clock_standing(selection, tool) : sampler->counting->sources[i];
+		sampler->needs_cpu_time |=
+			tool > TOOL_DURATION_TIME && !sampler->standings[i].status;
 	}
 	TRY(lay_out_groups(sampler, sampler->view->owner != sampler->view));
 	point_at_pages(sampler, selection);

@@ -175,7 +175,8 @@ static void read_operand(void *self, const struct metric_request *request,
 	if (slot != PLAN_NO_SLOT) {
 		const struct plan_group *group = &plan->groups[plan->slots[slot].group];
 		value = selection_slot_value(evaluation->counting, slot);
-		count->pass = plan->n_passes > 1 && !group->every_pass ? (unsigned)group->pass + 1 : 0;
+		count->pass =
+			plan->n_passes > 1 && !group->every_pass ? (unsigned)group->pass + 1 : 0;
 	}
 	count->standing = (enum metric_standing)value.status;
 	count->reason = value.reason;

@@ -5,6 +5,21 @@
 
 #include "count/result_match.h"
 
+struct pmuscope_error *result_describe_constants(struct result *result, struct machine *machine,
+						 bool whole_cores)
+{
+	struct metric_constant *constants;
+	size_t n;
+	TRY(metric_constants_of(machine, whole_cores, &result->arena, &constants, &n));
+	struct result_constant *saved = ARENA_NEW(&result->arena, struct result_constant, n);
+	TRY_ALLOC(saved);
+	for (size_t i = 0; i < n; i++)
+		saved[i] = (struct result_constant){ constants[i].name, constants[i].value };
+	result->machine.constants = saved;
+	result->machine.n_constants = n;
+	return NULL;
+}
+
 struct result_metric result_metric_of(const struct metric_set *set,
 				      const struct metric_value *values, size_t index)
 {

@@ -8,6 +8,10 @@
 struct result_metric result_metric_of(const struct metric_set *set,
 				      const struct metric_value *values, size_t index);
 
+/* Saves what formulas may ask about MACHINE, so that they can be computed elsewhere. */
+struct pmuscope_error *result_describe_constants(struct result *result, struct machine *machine,
+						 bool whole_cores);
+
 struct saved_metrics;
 
 /*

@@ -61,6 +61,17 @@ bool event_same(const struct event *a, const struct event *b)
 	       strcmp(a->cgroup ? a->cgroup : "", b->cgroup ? b->cgroup : "") == 0;
 }
 
+struct pmuscope_error *event_restrict_to_user(struct event *event, struct arena *arena)
+{
+	const char *last = strrchr(event->name, ':');
+	bool has_modifiers =
+		ends_with(event->name, "/") || (last && !last[1 + strspn(last + 1, "GHIpPDeWSbR")]);
+	TRY_ALLOC(event->name =
+			  arena_printf(arena, "%s%su", event->name, has_modifiers ? "" : ":"));
+	event->modifiers.user = true;
+	return NULL;
+}
+
 bool event_type(const struct event *event, uint32_t *ret)
 {
 	if (event->generic)

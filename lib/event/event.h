@@ -98,6 +98,9 @@ bool event_same_boxes(const struct event *a, const struct event *b);
  */
 bool event_hardware_code(const struct event *event, uint64_t *ret);
 
+/* Makes EVENT what it would be if spelt with ":u". Its new name is in ARENA. */
+struct pmuscope_error *event_restrict_to_user(struct event *event, struct arena *arena);
+
 /* attr.type on the first box, or where the kernel's number is fixed. False if it is not known. */
 bool event_type(const struct event *event, uint32_t *ret);
 
