@@ -64,7 +64,7 @@ static struct pmuscope_error *use_clock(struct sandbox *sandbox,
 	}
 	if (!results->has_estimate)
 		return NULL;
-	return estimate_cycles(&watch, &snippet, machine_identity(request->machine)->design,
+	return estimate_cycles(&watch, &snippet, machine_identity(request->machine),
 			       &results->cycles);
 }
 

@@ -17,6 +17,8 @@ enum {
 	GAUGE_ITERATIONS = 64,
 	NOP_SIZE = 4,
 
+	/* Where code lies can cost it a few cycles, so no one address may decide the figure. */
+	ROUNDS_IN_ONE_PLACE = 8,
 	FIRST_VERDICT = 8,
 	ROUND_LIMIT = 1 << 16,
 };
@@ -59,6 +61,11 @@ static struct pmuscope_error *load_gauges(struct estimator *estimator)
 	return stopwatch_load(estimator->watch, &gauge, &estimator->nops);
 }
 
+static bool is_even(struct figure ticks, double step)
+{
+	return ticks.high - ticks.low <= 0.02 * ticks.value + 2.2 * step;
+}
+
 /* The NOPs are timed with their overhead, so that no disturbance can make them look faster. */
 static struct gauge read_gauge(struct estimator *estimator)
 {
@@ -67,16 +74,22 @@ static struct gauge read_gauge(struct estimator *estimator)
 	return (struct gauge){
 		.ticks_per_cycle = chain.value / (CHAIN_COPIES * GAUGE_ITERATIONS),
 		.ticks_per_nop = nops.value / (2 * NOP_COPIES * GAUGE_ITERATIONS),
+		.even = is_even(chain, estimator->watch->step) &&
+			is_even(nops, estimator->watch->step),
 	};
 }
 
-/* Between what a core of this design needs for a NOP alone, and with its other thread busy. */
-static double slowest_nop(enum core_design design)
+/* A little more than the cycles that a NOP needs on an unshared core, from the core's width. */
+static double slowest_nop(const struct cpu_identity *cpu)
 {
-	if (design >= DESIGN_SANDY_BRIDGE && design <= DESIGN_ICE_LAKE)
-		return 0.35; /* 4 or 5 in a cycle */
-	if (design == DESIGN_GOLDEN_COVE || design == DESIGN_AMD_ZEN || design == DESIGN_AMD_ZEN4)
-		return 0.27; /* 5 or more */
+	if (cpu->design >= DESIGN_SANDY_BRIDGE && cpu->design <= DESIGN_SKYLAKE)
+		return 0.31; /* 4 in a cycle */
+	if (cpu->design == DESIGN_ICE_LAKE)
+		return 0.28; /* 5, or 4 from the decoders */
+	if (cpu->design == DESIGN_GOLDEN_COVE)
+		return 0.24; /* 6, or 5 on the small cores beside it */
+	if (cpu->design == DESIGN_AMD_ZEN || cpu->design == DESIGN_AMD_ZEN4)
+		return cpu->family >= 0x19 ? 0.19 : 0.25; /* 6 or more from Zen 3 on, 5 before */
 	return 0;
 }
 
@@ -96,6 +109,8 @@ static struct pmuscope_error *run_rounds(struct estimator *estimator, struct tim
 		struct round *round =
 			ARENA_PUSH(&estimator->arena, estimator->rounds, estimator->n_rounds);
 		TRY_ALLOC(round);
+		if (estimator->n_rounds % ROUNDS_IN_ONE_PLACE == 0)
+			TRY(stopwatch_move(estimator->watch, snippet));
 		round->before = gauge;
 		round->ticks = stopwatch_time(estimator->watch, snippet);
 		round->descheduled = snippet->descheduled;
@@ -139,15 +154,16 @@ static void explain(const struct verdict *verdict, double factor, struct bench_v
 }
 
 struct pmuscope_error *estimate_cycles(struct stopwatch *watch, struct timed_pair *snippet,
-				       enum core_design design, struct bench_value *ret)
+				       const struct cpu_identity *cpu, struct bench_value *ret)
 {
 	const struct bench_settings *settings = watch->sandbox->settings;
 	CLEANUP(estimator_release) struct estimator estimator = { .watch = watch };
 	TRY(load_gauges(&estimator));
 	struct criteria criteria = {
 		.step = watch->step,
+		.n_measurements = (double)settings->n_measurements,
 		.repetitions = series_repetitions(settings),
-		.slowest_nop = slowest_nop(design),
+		.slowest_nop = slowest_nop(cpu),
 	};
 	struct verdict verdict;
 	TRY(run_rounds(&estimator, snippet, &criteria, &verdict));

@@ -39,8 +39,9 @@ struct pmuscope_error *sandbox_load(struct sandbox *sandbox, const struct recipe
 
 	/* Writable, because code that changes itself is worth measuring too. */
 	program->mapping_size = ENTRY_OFFSET + code.length;
-	void *mapping = mmap(NULL, program->mapping_size, PROT_READ | PROT_WRITE | PROT_EXEC,
-			     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *mapping =
+		mmap((void *)sandbox->code_hint, program->mapping_size,
+		     PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (mapping == MAP_FAILED)
 		return error_from_errno(errno, "cannot get executable memory");
 	program->mapping = mapping;

@@ -22,6 +22,7 @@ struct sandbox {
 	const struct bench_settings *settings;
 	const struct isa *isa;
 	uint64_t areas[AREA_COUNT];
+	uintptr_t code_hint; /* where the next program goes, if that is free; 0: anywhere */
 	struct flight_record *record;
 };
 

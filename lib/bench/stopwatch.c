@@ -93,6 +93,19 @@ struct pmuscope_error *stopwatch_load(struct stopwatch *watch,
 	return NULL;
 }
 
+struct pmuscope_error *stopwatch_move(struct stopwatch *watch, struct timed_pair *pair)
+{
+	for (enum series series = 0; series < SERIES_COUNT; series++) {
+		struct program *program = &pair->programs[series];
+		watch->sandbox->code_hint = watch->sandbox->areas[0] - (1 << 30) +
+					    (uint64_t)nrand48(watch->seed) % 4096 * 4096;
+		TRY(load_timed(watch, program->recipe, program));
+		/* With -warm_up_count 0, only the first round should find the code cold. */
+		run_unrecorded(watch->sandbox, program, 1);
+	}
+	return NULL;
+}
+
 /* Asking the kernel disturbs the caches, so it is not asked about a time near the best. */
 static bool was_descheduled(struct stopwatch *watch, double ticks, double fastest)
 {

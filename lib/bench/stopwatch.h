@@ -42,6 +42,9 @@ struct pmuscope_error *stopwatch_load(struct stopwatch *watch,
 				      const struct bench_settings *settings,
 				      struct timed_pair *pair);
 
+/* Loads the pair again, at other addresses. */
+struct pmuscope_error *stopwatch_move(struct stopwatch *watch, struct timed_pair *pair);
+
 struct figure stopwatch_time_series(struct stopwatch *watch, struct timed_pair *pair,
 				    enum series series);
 

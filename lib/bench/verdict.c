@@ -5,7 +5,7 @@
 /* The gauges of a round may differ by this share and still agree. */
 #define RATE_TOLERANCE 0.02
 /* Rounds whose NOPs are this much slower than the best shared the core. */
-#define NOP_TOLERANCE 1.12
+#define NOP_TOLERANCE 1.05
 #define AGREEING_SHARE 0.6
 
 enum {
@@ -36,22 +36,35 @@ static bool is_usable(const struct round *round)
 
 static bool is_steady(const struct round *round)
 {
-	return is_usable(round) && !round->descheduled &&
+	return !round->descheduled &&
 	       fabs(round->before.ticks_per_cycle - round->after.ticks_per_cycle) <=
 		       RATE_TOLERANCE * ticks_per_cycle(round);
 }
 
+static double spread_of(const struct round *round)
+{
+	return round->ticks.high - round->ticks.low;
+}
+
+/* Each level lets fewer rounds pass than the one before. */
+enum strictness {
+	USABLE,
+	STEADY,
+	EVEN,
+};
+
 /* Which rounds count. */
 struct selection {
-	bool only_calm;
-	double nop_limit;
+	enum strictness strictness;
+	double nop_limit, spread_limit;
 };
 
 static bool is_selected(const struct round *round, struct selection selection)
 {
-	if (!selection.only_calm)
-		return is_usable(round);
-	return is_steady(round) && cycles_per_nop(round) <= selection.nop_limit;
+	return is_usable(round) && (selection.strictness < STEADY || is_steady(round)) &&
+	       (selection.strictness < EVEN || (round->before.even && round->after.even)) &&
+	       cycles_per_nop(round) <= selection.nop_limit &&
+	       spread_of(round) <= selection.spread_limit;
 }
 
 /* Sorted, into VALUES. */
@@ -92,17 +105,25 @@ static struct selection select_rounds(const struct round *rounds, size_t n,
 				      const struct criteria *criteria, double *scratch,
 				      enum doubt *doubt)
 {
-	struct selection selection = { .only_calm = true, .nop_limit = INFINITY };
-	size_t n_steady = collect(rounds, n, selection, cycles_per_nop, scratch);
-	if (n_steady < ENOUGH_ROUNDS) {
-		*doubt = rounds[n - 1].descheduled ? DOUBT_DESCHEDULED : DOUBT_FEW_ROUNDS;
-		return (struct selection){ .only_calm = false };
+	struct selection selection = { EVEN, INFINITY, INFINITY };
+	while (collect(rounds, n, selection, cycles_per_nop, scratch) < ENOUGH_ROUNDS) {
+		if (--selection.strictness == USABLE) {
+			*doubt = rounds[n - 1].descheduled ? DOUBT_DESCHEDULED : DOUBT_FEW_ROUNDS;
+			return selection;
+		}
+		*doubt = DOUBT_SHARED_CORE;
 	}
 	/* Not the very best, which may come from a gauge that was off. */
 	double best = scratch[ENOUGH_ROUNDS - 1];
 	selection.nop_limit = fmax(best, 0) * NOP_TOLERANCE;
 	if (criteria->slowest_nop > 0 && best > criteria->slowest_nop)
 		*doubt = DOUBT_SHARED_CORE;
+
+	/* A disturbance between the gauges shows as a spread that the snippet does not usually
+	 * have. */
+	size_t n_left = collect(rounds, n, selection, spread_of, scratch);
+	if (n_left >= 4 * ENOUGH_ROUNDS)
+		selection.spread_limit = 2 * scratch[n_left / 4] + criteria->step + 8;
 	return selection;
 }
 
@@ -120,7 +141,9 @@ struct pmuscope_error *judge_rounds(const struct round *rounds, size_t n,
 
 	collect(rounds, n, selection, cycles_of, values);
 	double size = fabs(values[n_calm / 2]);
-	struct cluster cluster = densest_cluster(values, n_calm, 0.025 * size + 2.2 * step + 20);
+	/* The clock's steps alone give the rounds this standard deviation, at most. */
+	double rounding = step / sqrt(2 * criteria->n_measurements);
+	struct cluster cluster = densest_cluster(values, n_calm, 0.025 * size + 5 * rounding + 12);
 	ret->lower_quartile = values[n_calm / 4];
 	ret->upper_quartile = values[n_calm - 1 - n_calm / 4];
 	ret->n_agreeing = cluster.n;

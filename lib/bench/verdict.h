@@ -8,6 +8,7 @@
 struct gauge {
 	double ticks_per_cycle;
 	double ticks_per_nop; /* rises when another hardware thread takes its share of the core */
+	bool even; /* its repeated timings agreed, as they do when nothing else runs on the core */
 };
 
 /* One whole measurement of the snippet, between two gauges. */
@@ -19,6 +20,7 @@ struct round {
 
 struct criteria {
 	double step; /* of the clock, in ticks */
+	double n_measurements; /* in each series */
 	double repetitions; /* of the snippet, in the difference between the series */
 	double slowest_nop; /* in cycles, on a core that is not shared; 0: not known */
 };

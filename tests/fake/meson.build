@@ -22,3 +22,10 @@ executable('pmuscope-fake-slices', 'slices_main.c', 'slice_cache.c', fake_perf_s
   include_directories: test_includes,
   dependencies: commands,
 )
+
+if host_machine.cpu_family() == 'x86_64'
+  executable('pmuscope-fake-rdpmc', 'rdpmc_main.c', fake_perf_sources,
+    include_directories: test_includes,
+    dependencies: commands,
+  )
+endif
