@@ -21,6 +21,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 ON_X86 = platform.machine() == "x86_64"
 
+# AMD specifies 4 cycles for a load with a simple address; LLVM's model has 5 for every load.
+CORRECTIONS = {("znver3", "latency", "mov rax, [rax]"): 4.0}
+
 
 @dataclass
 class Case:
@@ -36,7 +39,7 @@ def latency(instruction: str, init: str = "") -> Case:
 def throughput(pattern: str, registers: list[str]) -> Case:
     """Independent copies, few enough to stay in the cache of decoded instructions."""
     return Case("throughput", [pattern.replace("@", name) for name in registers],
-                ["-unroll_count", "50"])
+                ["-unroll_count", "100"])
 
 
 def x86_cases() -> list[Case]:
@@ -50,6 +53,7 @@ def x86_cases() -> list[Case]:
         latency("ror rax, 3"),
         latency("mov rax, [rax]", "mov rax, r14; mov [rax], rax"),
         latency("paddd xmm0, xmm0"),
+        latency("pshufb xmm0, xmm0"),
         latency("pmuludq xmm0, xmm0"),
         latency("mulpd xmm0, xmm0"),
         latency("vaddps ymm0, ymm0, ymm0"),
@@ -59,9 +63,10 @@ def x86_cases() -> list[Case]:
         throughput("imul @, rbx", general),
         throughput("mov @, [r14]", general),
         throughput("vmovdqa @, [r14]", vector),
-        throughput("vpaddd @, ymm14, ymm15", vector),
+        throughput("vpshufb @, ymm14, ymm15", vector),
+        throughput("vpmuludq @, ymm14, ymm15", vector),
         throughput("vmulps @, ymm14, ymm15", vector),
-        throughput("vfmadd231ps @, ymm14, ymm15", vector),
+        throughput("vaddps @, ymm14, ymm15", vector),
     ]
 
 
@@ -87,8 +92,16 @@ def arm64_cases() -> list[Case]:
     ]
 
 
+def host_model() -> str:
+    version = subprocess.run(["llvm-mca", "--version"], stdout=subprocess.PIPE, text=True,
+                             check=True).stdout
+    return version.split("Host CPU:")[1].split()[0]
+
+
 def published(case: Case, cpu_model: str) -> float:
     """The figure for one instruction in llvm-mca's table of instruction information."""
+    if (key := (cpu_model, case.kind, case.instructions[0])) in CORRECTIONS:
+        return CORRECTIONS[key]
     source = (".intel_syntax noprefix\n" if ON_X86 else "") + case.instructions[0] + "\n"
     table = subprocess.run(["llvm-mca", f"-mcpu={cpu_model}", "-instruction-info"], input=source,
                            stdout=subprocess.PIPE, text=True, check=True).stdout
@@ -131,20 +144,21 @@ def close_runs(runs: list[Run], expected: float) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, default=ROOT / "build" / "pmuscope")
-    parser.add_argument("--mcpu", default="native", help="LLVM's name for this CPU")
+    parser.add_argument("--mcpu", help="LLVM's name for this CPU")
     parser.add_argument("--runs", type=int, default=20)
     options = parser.parse_args()
+    cpu_model = options.mcpu or host_model()
     cpus = sorted(os.sched_getaffinity(0))
     if len(cpus) < 2:
         sys.exit("this needs two CPUs")
 
-    print("| Instruction | Figure | Published | Median | Close, idle | Close, busy |")
+    print(f"| Instruction | Figure | LLVM, {cpu_model} | Median | Close, idle | Close, busy |")
     print("|---|---|---|---|---|---|")
     cases = x86_cases() if ON_X86 else arm64_cases()
     passed = 0
     everything: list[Run] = []
     for case in cases:
-        expected = published(case, options.mcpu)
+        expected = published(case, cpu_model)
         idle = [measure(options.program, case, cpus[0]) for _ in range(options.runs)]
         with busy(cpus[1]):
             loaded = [measure(options.program, case, cpus[0]) for _ in range(options.runs)]

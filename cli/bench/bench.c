@@ -71,14 +71,14 @@ static struct pmuscope_error *run_bench(const struct cli *cli, int argc, char **
 	TRY(workspace_open(&job.workspace, cli));
 	TRY(job_plan(&job));
 	if (job.settings.trace)
-		print_message("CPU %d of %s; %zu bytes of code; %zu passes", job.settings.cpu,
+		print_message("CPU %d of %s; bytes of code: %zu; passes: %zu", job.settings.cpu,
 			      machine_identity(job.workspace.machine)->id,
 			      job.settings.parts[PART_CODE].size, job.plan->n_passes);
 	struct bench_request request = {
 		.machine = job.workspace.machine,
 		.plan = job.plan,
 		.read_clock = job.fixed_counters,
-		.may_estimate = job.wants_core_events,
+
 	};
 	TRY(bench_run(&job.settings, &request, &job.workspace.arena, &job.results));
 	TRY(job_evaluate(&job));

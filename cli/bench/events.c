@@ -18,6 +18,20 @@ static struct row *add_row(struct job *job, const char *name)
 	return row;
 }
 
+/* The catalogue numbers a name that a file repeats ("NAME#2"); nanoBench's lines do not. */
+static const char *name_in_file(const struct job *job, const struct event *event)
+{
+	const char *mark = strrchr(event->name, '#');
+	if (!mark || !event->definition || job->workspace.format != OUTPUT_TEXT)
+		return event->name;
+	size_t length = mark - event->name;
+	for (const struct row *row = job->rows; row < job->rows + job->n_rows; row++) {
+		if (strlen(row->name) == length && strncmp(row->name, event->name, length) == 0)
+			return row->name;
+	}
+	return event->name;
+}
+
 /* One row for each spelling from event FIRST on. NAME may be NULL. */
 static struct pmuscope_error *add_event_rows(struct job *job, size_t first, const char *name)
 {
@@ -28,7 +42,7 @@ static struct pmuscope_error *add_event_rows(struct job *job, size_t first, cons
 		bool is_twin = row && event->request == event[-1].request &&
 			       event->pmu->role == PMU_CORE && event[-1].pmu->role == PMU_CORE;
 		if (!is_twin)
-			TRY_ALLOC(row = add_row(job, name ? name : event->name));
+			TRY_ALLOC(row = add_row(job, name ? name : name_in_file(job, event)));
 		if (!is_twin || runs_on(event->pmu, job->settings.cpu)) {
 			row->event = i;
 			row->pmu = event->pmu->name;
@@ -94,10 +108,8 @@ struct pmuscope_error *job_plan(struct job *job)
 	struct event_list *list = &job->workspace.events;
 	job->cycles_event = SIZE_MAX;
 	TRY(add_events(job));
-	for (size_t i = 0; i < list->n_events; i++) {
+	for (size_t i = 0; i < list->n_events; i++)
 		choose_modes(job, &list->events[i]);
-		job->wants_core_events |= list->events[i].pmu->role == PMU_CORE;
-	}
 
 	struct plan_options options = plan_options_for(job->workspace.machine, PLAN_FOR_PERF);
 	options.bundles = metric_set_bundles(job->metrics);

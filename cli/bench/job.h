@@ -34,7 +34,6 @@ struct job {
 	struct metric_set *metrics;
 	struct plan *plan;
 	size_t cycles_event; /* what `Core cycles` counts, or SIZE_MAX */
-	bool wants_core_events;
 	struct bench_results *results;
 	struct row *rows;
 	size_t n_rows;

@@ -35,14 +35,16 @@ static struct pmuscope_error *repeat(struct sandbox *sandbox, struct recipe reci
 	return NULL;
 }
 
-static bool core_has_counted(const struct plan *plan, const struct bench_value *values)
+static bool needs_estimate(const struct plan *plan, const struct bench_value *values)
 {
+	bool missing = plan->n_slots == 0;
 	for (size_t i = 0; i < plan->n_slots; i++) {
-		if (plan->slots[i].event.pmu->role == PMU_CORE &&
-		    count_status_has_value(values[i].status))
-			return true;
+		bool counted = count_status_has_value(values[i].status);
+		if (counted && plan->slots[i].event.pmu->role == PMU_CORE)
+			return false;
+		missing |= !counted;
 	}
-	return false;
+	return missing;
 }
 
 static struct pmuscope_error *use_clock(struct sandbox *sandbox,
@@ -76,8 +78,7 @@ static struct pmuscope_error *measure(struct sandbox *sandbox, const void *self,
 	TRY(repeat(sandbox, one_time_recipe(settings), settings->one_time_init.size > 0));
 	TRY(repeat(sandbox, series_recipe(settings, SERIES_MAIN), settings->initial_warm_up_count));
 	TRY(count_passes(sandbox, request, results->slots));
-	results->has_estimate =
-		request->may_estimate && !core_has_counted(request->plan, results->slots);
+	results->has_estimate = needs_estimate(request->plan, results->slots);
 	if (request->read_clock || results->has_estimate)
 		TRY(use_clock(sandbox, request, results));
 	return NULL;

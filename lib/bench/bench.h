@@ -42,12 +42,11 @@ struct bench_request {
 	struct machine *machine;
 	const struct plan *plan;
 	bool read_clock;
-	/* Estimate core cycles from the clock, unless the core's PMU has counted something. */
-	bool may_estimate;
 };
 
 struct bench_results {
 	struct bench_value clock; /* if it was asked for */
+	/* Cycles are estimated if an event is missing and the core's PMU has counted none. */
 	bool has_estimate;
 	struct bench_value cycles;
 	struct bench_value slots[]; /* as in the plan, each multiplied by its event's scale */

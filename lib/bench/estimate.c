@@ -7,8 +7,8 @@
 
 /* Seconds after which a figure need not be precise, need not be stable, and must be given. */
 #define PRECISION_SECONDS 0.1
-#define STABILITY_SECONDS 1.5
-#define LAST_SECONDS 4.0
+#define STABILITY_SECONDS 1.0
+#define LAST_SECONDS 3.0
 
 enum {
 	/* Small loops, so that the snippet keeps its place in the instruction caches. */
@@ -118,8 +118,10 @@ static struct pmuscope_error *run_rounds(struct estimator *estimator, struct tim
 
 		size_t n = estimator->n_rounds;
 		double seconds = now() - start;
+		/* A busy neighbour may well leave, but code that varies goes on varying. */
+		bool worth_waiting = n < FIRST_VERDICT || verdict->doubt == DOUBT_SHARED_CORE;
 		bool last = n == ROUND_LIMIT ||
-			    seconds > (n < FIRST_VERDICT ? LAST_SECONDS : STABILITY_SECONDS);
+			    seconds > (worth_waiting ? LAST_SECONDS : STABILITY_SECONDS);
 		if (n < next_verdict && !last)
 			continue;
 		next_verdict = n + n / 8;
@@ -165,7 +167,7 @@ struct pmuscope_error *estimate_cycles(struct stopwatch *watch, struct timed_pai
 		.repetitions = series_repetitions(settings),
 		.slowest_nop = slowest_nop(cpu),
 	};
-	struct verdict verdict;
+	struct verdict verdict = { 0 };
 	TRY(run_rounds(&estimator, snippet, &criteria, &verdict));
 	report_warning(settings->trace,
 		       "the clock advances by %g ticks; a cycle took %.4f; %zu of %zu rounds were "

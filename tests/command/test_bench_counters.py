@@ -163,7 +163,7 @@ def test_without_counters_cycles_are_estimated_and_events_are_named(tmp_path, ma
 CONFIGS = {
     "vendor/nanobench/cfg_AlderLakeP_all.txt": "machine model=0x8f\ncore general=8 fixed=4\n",
     "vendor/nanobench/cfg_ArrowLakeE_Skymont_all_core.txt":
-        "machine model=0xaf\ncore general=8 fixed=3\n",
+        "machine model=0xdd\ncore general=8 fixed=7\n",
     "vendor/nanobench/cfg_Haswell_common.txt": "machine model=0x3c\ncore general=4 fixed=3\n",
     "vendor/nanobench/cfg_SkylakeX_common.txt": "machine model=0x55\ncore general=4 fixed=3\n",
     "vendor/nanobench/cfg_Skylake_all_core.txt": SKYLAKE,

@@ -38,8 +38,8 @@ static void place_counters(void)
 		if (!pmu.pages[i])
 			continue;
 		pmu.pages[i]->lock += 2;
-		pmu.pages[i]->index =
-			1 + (pmu.weights[i] == 0x3c ? FIXED_COUNTER | 1 : (i + pmu.moves) % PAGE_LIMIT);
+		pmu.pages[i]->index = 1 + (pmu.weights[i] == 0x3c ? FIXED_COUNTER | 1
+								  : (i + pmu.moves) % PAGE_LIMIT);
 	}
 }
 
@@ -48,7 +48,8 @@ static uint64_t read_counter(uint32_t number)
 {
 	for (unsigned i = 0; i < PAGE_LIMIT; i++) {
 		if (pmu.pages[i] && pmu.pages[i]->index - 1 == number)
-			return (pmu.weights[i] * (pmu.instructions - 300)) & low_bits(COUNTER_WIDTH);
+			return (pmu.weights[i] * (pmu.instructions - 300)) &
+			       low_bits(COUNTER_WIDTH);
 	}
 	if (!pmu.moves)
 		_exit(EXIT_WRONG_COUNTER);
@@ -100,8 +101,8 @@ static int map_event(UNUSED void *self, int fd, struct perf_event_mmap_page **re
 	static const uint8_t generic[] = { [PERF_COUNT_HW_CPU_CYCLES] = 0x3c,
 					   [PERF_COUNT_HW_INSTRUCTIONS] = 1,
 					   [PERF_COUNT_HW_REF_CPU_CYCLES] = 3 };
-	pmu.weights[i] = attr->type == PERF_TYPE_HARDWARE ? generic[attr->config & 0xff] :
-							    attr->config & 0xff;
+	pmu.weights[i] = attr->type == PERF_TYPE_HARDWARE ? generic[attr->config & 0xff]
+							  : attr->config & 0xff;
 	*ret = pmu.pages[i] = calloc(1, sizeof(**ret));
 	if (!*ret)
 		abort();

@@ -1,5 +1,6 @@
 # One libFuzzer target for each NAME, from fuzz_NAME.c, with its seeds in corpus/NAME.
 fuzz_targets = [
+  'assembly',
   'event_file',
   'model_map',
   'result',

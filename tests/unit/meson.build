@@ -1,5 +1,7 @@
 # One cmocka program for each NAME, from test_NAME.c.
 unit_tests = [
+  'bench_code',
+  'bench_statistics',
   'result',
   'metric',
   'catalog',
