@@ -26,7 +26,7 @@ static const char *lookup_event(const struct cpu_identity *identity)
 	}
 }
 
-NEW_ERROR static struct pmuscope_error *no_lookup_event(struct machine *machine)
+static struct pmuscope_error *no_lookup_event(struct machine *machine)
 {
 	const struct cpu_identity *identity = machine_identity(machine);
 	const char *name = *identity->name ? identity->name : identity->id;
@@ -63,8 +63,7 @@ static struct pmuscope_error *choose_event(struct boxes *boxes)
 		return error_new(PMUSCOPE_ERROR_INVALID,
 				 "'%s' is several events, and boxes are read for one at a time",
 				 spelling);
-	boxes->event = &boxes->list.events[0];
-	if (boxes->event->pmu->role != PMU_UNCORE)
+	if (boxes->list.events[0].pmu->role != PMU_UNCORE)
 		return error_new(PMUSCOPE_ERROR_INVALID,
 				 "%s is not counted by the boxes of an uncore unit; count it with "
 				 "'pmuscope stat', or see 'pmuscope list uncore'",
@@ -154,6 +153,7 @@ struct pmuscope_error *boxes_find(struct catalog *catalog, const struct boxes_op
 	if (options->use_msr)
 		TRY(msr_require_cboxes(boxes->machine));
 	TRY(choose_event(boxes));
+	TRY_ALLOC(boxes->event = boxes->list.events);
 
 	struct box_layout *layout = &boxes->layout;
 	layout->event = boxes->event->name;
