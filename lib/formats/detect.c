@@ -65,8 +65,15 @@ static struct pmuscope_error *read_text(struct reading *reading, struct text *co
 	if (!mostly_events && strstr(text, "struct perfctr_event"))
 		return perfctr_read(reading, text);
 	const char *key = mostly_events ? NULL : find_json_name(text);
-	if (skippable && !mostly_events)
+	if (skippable && !mostly_events) {
+		/* Prose may have a line or two in the shape of an event. */
+		if (key || lines.events > 2)
+			report_warning(reading->target.reporter,
+				       "%s: skipped, as it is not clearly an event file; name it "
+				       "by itself to read it",
+				       reading->path);
 		return NULL;
+	}
 	if (lines.events && !key)
 		return nanobench_read(reading, content->data);
 	if (bracketed)

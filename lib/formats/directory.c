@@ -57,7 +57,8 @@ struct pmuscope_error *directory_list(struct arena *arena, const char *path, str
 	if (!directory)
 		return error_from_errno(errno, "cannot list %s", path);
 	for (const struct dirent *entry; (entry = readdir(directory));) {
-		if (entry->d_name[0] == '.' || ends_with(entry->d_name, "~"))
+		if (entry->d_name[0] == '.' || ends_with(entry->d_name, "~") ||
+		    ends_with(entry->d_name, ".bak") || ends_with(entry->d_name, ".orig"))
 			continue;
 		const char *member = arena_printf(arena, "%s/%s", path, entry->d_name);
 		TRY_ALLOC(member);

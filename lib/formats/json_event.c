@@ -81,9 +81,8 @@ static struct pmuscope_error *read_counter_list(struct record *record, enum fiel
 						uint32_t *general, uint32_t *fixed)
 {
 	const char *words = record_peek(record, field);
-	words += words ? strspn(words, " ") : 0;
 	struct number_list list = { .n = 0 };
-	if (words && starts_with_ignoring_case(words, "fixed")) {
+	if (words && strcasestr(words, "fixed")) {
 		uint64_t number = 0;
 		const char *digits = strpbrk(words, "0123456789");
 		if (digits && (!scan_unsigned(digits, 10, &number) || number >= 32))

@@ -112,8 +112,9 @@ static enum line_kind classify(const char *line)
 struct line_census nanobench_census(const char *text)
 {
 	struct line_census census = { 0 };
-	for (const char *line = text; line; line = strchr(line, '\n'), line += line != NULL) {
+	for (const char *line = text; *line; line += *line == '\n') {
 		enum line_kind kind = classify(line);
+		line = strchrnul(line, '\n');
 		census.events += kind == LINE_EVENT;
 		census.registers += kind == LINE_REGISTER;
 		census.others += kind == LINE_OTHER;

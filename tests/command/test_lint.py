@@ -51,8 +51,8 @@ def test_a_clean_file_gets_no_word(name):
 def test_a_config_needs_no_cpu_for_most_checks(tmp_path):
     path = tmp_path / "mine.txt"
     path.write_text("C0.00 A\nC4.00 a\n3C.00 B\n3C.00 C\n0E.101 D\n0E.01.CMSK=256 E\n"
-                    "48.01.CTR=37 F\nB7.01 OFFCORE_RESPONSE.G\nBB.01.MSR_RSP0=1 OFFCORE_RESPONSE.H\n"
-                    "79.04.CMASK=1 I\n")
+                    "48.01.CTR=37 F\nB7.01 OFFCORE_RESPONSE.G\n"
+                    "BB.01.MSR_RSP0=1 OFFCORE_RESPONSE.H\n79.04.CMASK=1 I\n")
     assert brief(lint(path)) == [
         (2, "a", "repeated-name", "event=0xc4", "event=0xc0"),
         (3, "B", "same-encoding", "event=0x3c", None),

@@ -39,6 +39,8 @@ static int make_trees(UNUSED void **state)
 	scratch_file("intel/H/latency.json", "{\"Data\": {\"BIG\": {\"MEAN\": 3.5}}}");
 
 	scratch_file("plain/mine.txt", "C0.00 MINE\n");
+	scratch_file("plain/other.json", EVENT("OTHER"));
+	scratch_file("plain/other.json.bak", EVENT("OLD"));
 	scratch_file("plain/README", "These are my events.\nVersion\n10.5 is out\n");
 	scratch_file("unmapped/haswell/a.json", EVENT("HASWELL"));
 	scratch_file("unmapped/skylake/a.json", EVENT("SKYLAKE"));
@@ -82,7 +84,7 @@ static void a_tree_is_found_from_any_level_and_gives_each_cpu_its_files(UNUSED v
 		{ "intel", "alderlake", "cpu_atom:SMALL cpu_core:BIG " },
 		{ "intel/H/events", "alderlaken", "cpu:SMALL " },
 		{ "intel", "haswell", "" },
-		{ "plain", "haswell", "cpu:MINE " },
+		{ "plain", "haswell", "cpu:MINE cpu:OTHER " },
 		{ "unmapped", "skylake", "cpu:SKYLAKE " },
 		{ "unmapped", "icelake", "" },
 		{ "copied", NULL, "cpu_core:A cpu_atom:A " },
