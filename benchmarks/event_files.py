@@ -2,7 +2,7 @@
 
 usage: event_files.py [PMUSCOPE]
 
-The smaller JSON file is larger than the vendors' largest, which is about 4 MB.
+The smaller JSON file is already several times the size of Linux's largest.
 """
 import json
 import os
