@@ -17,7 +17,7 @@ __asm__(".section .rodata\n"
 	".previous");
 extern const char embedded_start[], embedded_end[];
 
-static const char embedded_name[] = "the index inside this program";
+static const char embedded_name[] = "(inside this program)";
 
 __typeof__(locate_indexes) __real_locate_indexes, __wrap_locate_indexes;
 __typeof__(index_open) __real_index_open, __wrap_index_open;
