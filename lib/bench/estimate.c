@@ -20,6 +20,7 @@ enum {
 	/* Where code lies can cost it a few cycles, so no one address may decide the figure. */
 	ROUNDS_IN_ONE_PLACE = 8,
 	FIRST_VERDICT = 8,
+	MANY_ROUNDS = 24,
 	ROUND_LIMIT = 1 << 16,
 };
 
@@ -126,9 +127,10 @@ static struct pmuscope_error *run_rounds(struct estimator *estimator, struct tim
 			continue;
 		next_verdict = n + n / 8;
 		TRY(judge_rounds(estimator->rounds, n, criteria, verdict));
+		bool well_founded =
+			verdict->n_agreeing >= MANY_ROUNDS || verdict->n_agreeing > n * 2 / 3;
 		bool precise_enough =
-			verdict->precise ||
-			(seconds > PRECISION_SECONDS && verdict->n_agreeing >= 3 * FIRST_VERDICT);
+			verdict->precise || (seconds > PRECISION_SECONDS && well_founded);
 		if (last || (verdict->doubt == DOUBT_NONE && precise_enough))
 			return NULL;
 	}
@@ -140,8 +142,7 @@ static void explain(const struct verdict *verdict, double factor, struct bench_v
 		[DOUBT_DESCHEDULED] = ALWAYS_DESCHEDULED,
 		[DOUBT_SHARED_CORE] =
 			"another hardware thread kept the core busy; try another -cpu",
-		[DOUBT_FEW_ROUNDS] = "too few measurements ran at a steady clock rate; shorten the "
-				     "code, or try an idle -cpu",
+		[DOUBT_FEW_ROUNDS] = "too few measurements ran undisturbed; shorten the code",
 		[DOUBT_SCATTERED] = "the measurements disagree",
 	};
 	if (verdict->doubt == DOUBT_NONE)

@@ -67,7 +67,7 @@ void sandbox_execute(struct sandbox *sandbox, const struct program *program)
 
 static struct pmuscope_error *pin(int cpu)
 {
-	AUTO_FREE cpu_set_t *set = calloc(1, CPU_ALLOC_SIZE(cpu + 1));
+	AUTO_FREE cpu_set_t *set = calloc(cpu / CPU_SETSIZE + 1, sizeof(*set));
 	TRY_ALLOC(set);
 	CPU_SET_S(cpu, CPU_ALLOC_SIZE(cpu + 1), set);
 	if (sched_setaffinity(0, CPU_ALLOC_SIZE(cpu + 1), set) == 0)

@@ -151,7 +151,7 @@ struct pmuscope_error *judge_rounds(const struct round *rounds, size_t n,
 
 	double aim = fmax(0.003 * criteria->repetitions, 0.001 * size);
 	bool agree = (double)cluster.n >= AGREEING_SHARE * (double)n_calm &&
-		     cluster.standard_error <= fmax(5 * aim, 1);
+		     cluster.standard_error <= fmax(5 * aim, 0.4);
 	if (!agree && ret->doubt == DOUBT_NONE)
 		ret->doubt = DOUBT_SCATTERED;
 	ret->precise = cluster.n >= PLENTY_OF_ROUNDS && cluster.standard_error <= aim;

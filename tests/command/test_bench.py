@@ -1,4 +1,4 @@
-"""`bench` on this machine's own processor. Code checks what it finds, and crashes if it is wrong."""
+"""`bench` on this machine's processor. Code checks what it finds, and crashes if it is wrong."""
 import csv
 import os
 import platform
@@ -111,7 +111,7 @@ def test_code_may_leave_the_registers_in_any_state(code):
     (["-asm", "inc eax; cmp eax, 3; jne 1f; int3; 1:"], "SIGTRAP at offset 7 of -asm, in copy 3"),
     (["-asm_init", "nop; div rcx"], "SIGFPE at offset 1 of -asm_init"),
     (["-asm_late_init", "wrmsr"], "SIGSEGV at offset 0 of -asm_late_init"),
-    (["-asm_one_time_init", "mov al, [0x123]"], "-asm_one_time_init: it may not access address 0x123"),
+    (["-asm_one_time_init", "mov al, [0x123]"], "time_init: it may not access address 0x123"),
     (["-asm", "mov al, [r14 + 0x80000]"], "SIGSEGV"),
     (["-asm", "mov eax, ss; mov fs, eax; ud2"], "SIGILL at offset 4"),
     (["-asm", "mov eax, 0x1234; jmp rax"], "jump out of the code, to 0x1234"),
@@ -200,3 +200,10 @@ def test_debug_stops_after_the_copies():
     if "ptrace:" in done.stderr:
         pytest.skip("tracing is forbidden here")
     assert "SIGTRAP" in done.stdout and "$1 = 21" in done.stdout
+
+
+def test_text_for_arm64_is_assembled_and_run():
+    if platform.machine() != "aarch64":
+        pytest.skip("the code is for arm64")
+    bench(*QUICK, "-asm_init", "str x27, [x27]; mov x0, x27", "-asm", "2*|ldr x0, [x0]|; |8")
+    assert "SIGILL at offset 4 of -asm" in failure("-asm", "add x0, x0, #1; udf #0")

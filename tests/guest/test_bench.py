@@ -19,10 +19,9 @@ def script(commands, user_access=1, paranoid=2, **files):
                                               for byte in word.to_bytes(4, "little")), name)
              for name, words in files.items()]
     return "\n".join([
-        *lines, "settings=/proc/sys/kernel; before=$(cat $settings/perf_event_paranoid)",
-        "trap 'echo 0 >$settings/perf_user_access; echo $before >$settings/perf_event_paranoid' EXIT",
-        f"echo {user_access} >$settings/perf_user_access",
-        f"echo {paranoid} >$settings/perf_event_paranoid",
+        *lines, "perf=/proc/sys/kernel/perf; before=$(cat ${perf}_event_paranoid)",
+        "trap 'echo 0 >${perf}_user_access; echo $before >${perf}_event_paranoid' EXIT",
+        f"echo {user_access} >${{perf}}_user_access; echo {paranoid} >${{perf}}_event_paranoid",
         f"su nobody -c 'set -e; {commands}'"])
 
 
@@ -43,7 +42,7 @@ def test_twenty_raw_events_come_back_complete(outcome):
                                   for name in TWENTY), "")
 
 
-@pytest.mark.arm64(script("for f in a b c; do pmuscope bench -code $f -no_mem -e instructions; done",
+@pytest.mark.arm64(script("for f in a b c; do pmuscope bench -code $f -no_m -e instructions; done",
                           a=PAUSE + RESUME, b=PAUSE + [NOP] * 5 + RESUME, c=PAUSE + RESUME + [NOP]))
 def test_paused_instructions_are_not_counted(outcome):
     empty, hidden, one_more = (float(line.split()[1]) for line in outcome.stdout.splitlines())
