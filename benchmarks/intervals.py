@@ -13,7 +13,7 @@ from pathlib import Path
 BUILD = Path(__file__).resolve().parents[1] / os.environ.get("BUILD", "build")
 KINDS = ["cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations",
          "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"]
-LAYOUTS = {"text": [], "-x,": ["-x,"], "-j": ["-j"]}
+LAYOUTS: dict[str, list[str]] = {"text": [], "-x,": ["-x,"], "-j": ["-j"]}
 GOAL_RATIO = 0.5
 
 

@@ -16,6 +16,7 @@ BUILD = Path(__file__).resolve().parents[1] / os.environ.get("BUILD", "build")
 PMUSCOPE = str(BUILD / "pmuscope")
 TRUE = shutil.which("true") or "/bin/true"
 SOFTWARE = "task-clock,context-switches,cpu-migrations,page-faults"
+ENVIRONMENT = {"PATH": os.defpath, "HOME": str(Path.home())}
 GOAL_RATIO = 1.4
 GOAL_MIB = 5
 
@@ -39,7 +40,7 @@ def vendor_name() -> str:
 def milliseconds(command: list[str]) -> float:
     silence = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_WRONLY, 0) for fd in (1, 2)]
     start = time.perf_counter()
-    os.waitpid(os.posix_spawn(command[0], command, {}, file_actions=silence), 0)
+    os.waitpid(os.posix_spawn(command[0], command, ENVIRONMENT, file_actions=silence), 0)
     return (time.perf_counter() - start) * 1000
 
 

@@ -100,7 +100,7 @@ struct pmuscope_error *destination_open_file(struct destination *destination, co
 	*destination = (struct destination){ .fd = -1, .mode = mode };
 	AUTO_TEXT expanded = { 0 };
 	TRY(expand(pattern, &expanded));
-	const char *path = destination->path = strdup(expanded.data);
+	const char *path = destination->path = strdup(text_string(&expanded));
 	TRY_ALLOC(path);
 
 	struct stat old;
@@ -110,12 +110,9 @@ struct pmuscope_error *destination_open_file(struct destination *destination, co
 	if (mode == DESTINATION_APPEND || ends_with(path, "/") ||
 	    (exists && (!S_ISREG(old.st_mode) || names_descriptor(path)))) {
 		TRY(open_for_appending(destination));
-	} else if (faccessat(AT_FDCWD, dirname(expanded.data), W_OK | X_OK, AT_EACCESS) < 0) {
-		if (!exists || mode == DESTINATION_REPLACE_EACH)
-			return cannot_write(destination, errno);
-		/* The file is ours but its directory is not, so it cannot be replaced. */
-		TRY(open_for_appending(destination));
-		destination->must_truncate = true;
+	} else if ((!exists || mode == DESTINATION_REPLACE_EACH) &&
+		   faccessat(AT_FDCWD, dirname(expanded.data), W_OK | X_OK, AT_EACCESS) < 0) {
+		return cannot_write(destination, errno);
 	}
 	return open_stream(destination);
 }
@@ -123,10 +120,6 @@ struct pmuscope_error *destination_open_file(struct destination *destination, co
 static struct pmuscope_error *write_piece(struct destination *destination)
 {
 	int fd = destination->fd;
-	if (destination->must_truncate && ftruncate(fd, 0) < 0)
-		return cannot_write(destination, errno);
-	destination->must_truncate = false;
-
 	for (size_t done = 0; done < destination->length;) {
 		ssize_t written = write(fd, destination->bytes + done, destination->length - done);
 		int cause = errno;
@@ -146,16 +139,29 @@ static struct pmuscope_error *write_piece(struct destination *destination)
 	return NULL;
 }
 
+static struct pmuscope_error *replace_file(struct destination *destination)
+{
+	AUTO(pmuscope_error) error =
+		file_replace(destination->path, destination->bytes, destination->length);
+	if (destination->mode == DESTINATION_REPLACE_EACH)
+		return TAKE(error);
+	if (!error)
+		return open_for_appending(destination);
+
+	/* A file that is mounted, or in another's directory, can be written but not replaced. */
+	int cause = error_errno(error);
+	if (cause != EBUSY && cause != EACCES && cause != EPERM)
+		return TAKE(error);
+	TRY(open_for_appending(destination));
+	if (ftruncate(destination->fd, 0) < 0)
+		return cannot_write(destination, errno);
+	return write_piece(destination);
+}
+
 struct pmuscope_error *destination_commit(struct destination *destination)
 {
 	TRY_ALLOC(fflush(destination->stream) == 0 && !ferror(destination->stream));
-	if (destination->fd >= 0) {
-		TRY(write_piece(destination));
-	} else {
-		TRY(file_replace(destination->path, destination->bytes, destination->length));
-		if (destination->mode == DESTINATION_REPLACE)
-			TRY(open_for_appending(destination));
-	}
+	TRY(destination->fd >= 0 ? write_piece(destination) : replace_file(destination));
 	TRY_ALLOC(fseek(destination->stream, 0, SEEK_SET) == 0);
 	return NULL;
 }

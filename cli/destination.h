@@ -23,7 +23,7 @@ struct destination {
 
 	enum destination_mode mode;
 	int fd;
-	bool owns_fd, must_truncate;
+	bool owns_fd;
 	char *bytes;
 	size_t length;
 };

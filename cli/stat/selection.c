@@ -128,8 +128,9 @@ static struct pmuscope_error *assign_cgroups(struct event_list *list, size_t fir
 		struct event *event = &list->events[i];
 		n_spellings = event->request - list->events[first].request + 1;
 		size_t position = n_names == 1 ? 0 : n_spellings - 1;
-		if (position < n_names && *names[position] && event->pmu->role != PMU_TOOL)
-			event->cgroup = names[position];
+		const char *name = position < n_names ? names[position] : NULL;
+		if (name && *name && event->pmu->role != PMU_TOOL)
+			event->cgroup = name;
 	}
 	if (n_names > 1 && n_names > n_spellings)
 		return usage_error("-G names %zu cgroups for %zu events; give one for all, or one "

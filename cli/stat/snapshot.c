@@ -253,9 +253,9 @@ static struct pmuscope_error *record_block(struct block *block, double *numbers)
 		*numbers++ = counted ? (double)cell->count.value : NAN;
 	}
 	for (size_t i = 0; i < measurement->n_choices; i++) {
-		struct metric_value *values;
+		struct metric_value *values = NULL;
 		TRY(evaluate(block, &measurement->choices[i], &values));
-		for (size_t j = 0; j < metric_set_size(measurement->choices[i].set); j++)
+		for (size_t j = 0; values && j < metric_set_size(measurement->choices[i].set); j++)
 			*numbers++ = values[j].value;
 	}
 	return NULL;

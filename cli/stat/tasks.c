@@ -54,6 +54,7 @@ struct pmuscope_error *list_processes(struct arena *arena, struct count_target *
 	target->kind = TARGET_PROCESSES;
 	target->tasks = ids;
 	target->n_tasks = n_ids;
+	target->tasks_may_have_ended = true;
 	return NULL;
 }
 

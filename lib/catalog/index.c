@@ -9,6 +9,10 @@
 
 #define REBUILD "'pmuscope catalog import PATH', 'pmuscope catalog update' or 'make events'"
 
+enum {
+	USUAL_DIRECTORY_SIZE = 64 * 1024
+};
+
 const char *source_kind_name(enum source_kind kind)
 {
 	return kind == SOURCE_PERFMON ? "perfmon" : kind == SOURCE_LINUX ? "linux" : "files";
@@ -66,6 +70,13 @@ struct pmuscope_error *index_from_bytes(const char *name, const char *bytes, siz
 	return NULL;
 }
 
+void index_set_apart(const char *bytes, size_t length)
+{
+	/* Any advice would do: it splits the mapping, and a fault never maps beyond its part. */
+	size_t lead = (uintptr_t)bytes % (size_t)getpagesize();
+	madvise((void *)(bytes - lead), lead + length, MADV_DONTDUMP);
+}
+
 struct pmuscope_error *index_open(const char *path, struct arena *arena, struct index *ret)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -81,6 +92,7 @@ struct pmuscope_error *index_open(const char *path, struct arena *arena, struct 
 	void *mapping = mmap(NULL, length, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (mapping == MAP_FAILED)
 		return error_from_errno(errno, "cannot map the event index %s", path);
+	index_set_apart(mapping, length < USUAL_DIRECTORY_SIZE ? length : USUAL_DIRECTORY_SIZE);
 	struct pmuscope_error *error = index_from_bytes(path, mapping, length, arena, ret);
 	if (error)
 		munmap(mapping, length);

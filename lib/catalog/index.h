@@ -55,6 +55,12 @@ void index_close(struct index *index);
 struct pmuscope_error *index_from_bytes(const char *name, const char *bytes, size_t length,
 					struct arena *arena, struct index *ret);
 
+/*
+ * Call before reading these bytes of a mapped index. Linux would otherwise map the megabytes around
+ * each byte that is touched, and count them as the program's.
+ */
+void index_set_apart(const char *bytes, size_t length);
+
 /* Checks every byte of one source. */
 struct pmuscope_error *index_verify_source(const struct index *index,
 					   const struct index_source *source);

@@ -18,6 +18,8 @@ struct pmuscope_error *layer_from_index(const struct index *index, const struct 
 					struct arena *arena, struct layer *ret)
 {
 	*ret = (struct layer){ .arena = arena, .index_path = index->path };
+	if (index->mapping)
+		index_set_apart(model->bytes, model->length);
 	struct codec codec = chunk_open(model->bytes, model->length, 0, arena);
 	code_model_head(&codec, &ret->head);
 	TRY(outcome(ret, &codec));

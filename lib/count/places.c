@@ -20,6 +20,9 @@ static struct pmuscope_error *add_process(struct counting *counting, pid_t proce
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/%d/task", (int)process);
 	DIR *directory = opendir(path);
+	if (!directory && (errno == ENOENT || errno == ESRCH) &&
+	    counting->options.target.tasks_may_have_ended)
+		return NULL;
 	if (!directory)
 		return errno == ENOENT ? error_new(PMUSCOPE_ERROR_SYSTEM, "there is no process %d",
 						   (int)process)

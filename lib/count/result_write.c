@@ -178,7 +178,8 @@ static void put_circumstances(json_t **object, const struct result *result)
 	put_count_if_any(object, "started", result->started > 0 ? (uint64_t)result->started : 0);
 	put(object, "exit_status",
 	    result->has_exit_status ? json_integer(result->exit_status) : json_null());
-	put(object, "elapsed_ns", result->elapsed_ns ? json_count(result->elapsed_ns) : json_null());
+	put(object, "elapsed_ns",
+	    result->elapsed_ns ? json_count(result->elapsed_ns) : json_null());
 	if (result->user_ns || result->system_ns) {
 		put(object, "user_ns", json_count(result->user_ns));
 		put(object, "system_ns", json_count(result->system_ns));

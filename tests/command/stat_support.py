@@ -1,6 +1,7 @@
 """What the tests of `stat` share."""
 import contextlib
 import functools
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -48,6 +49,15 @@ def need_counting():
 def need_whole_cpus():
     if not allowed("-a", "-e", "faults"):
         pytest.skip("this user may not count whole CPUs")
+
+
+def run_with_mount(mount, *words, **options):
+    """Runs the command in a mount namespace of its own, after `mount MOUNT`; skips if it cannot."""
+    unshare = ["--mount", "sh", "-c", f'mount {mount} && exec "$@"', "sh"]
+    tried = shutil.which("unshare") and run(*unshare, "true", program="unshare", status=None)
+    if not tried or tried.returncode:
+        pytest.skip("this user cannot make that mount")
+    return run(*unshare, *words, program="unshare", **options)
 
 
 def wait_until(condition, seconds=60):

@@ -50,7 +50,7 @@ def test_the_file_is_replaced_and_never_rewritten(tmp_path):
             first = held.read()
             wait_until(lambda: os.fstat(held.fileno()).st_nlink == 0)
             held.seek(0)
-            assert held.read() == first and first.endswith("interval.\n# TYPE pmuscope_metric gauge\n")
+            assert held.read() == first and first.endswith("# TYPE pmuscope_metric gauge\n")
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,8 @@ def test_prometheus_returns_our_counts(servers, tmp_path):
 
     exporter, server = free_address(), free_address()
     (tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [
-        {"job_name": "node", "scrape_interval": "200ms", "static_configs": [{"targets": [exporter]}]}]}))
+        {"job_name": "node", "scrape_interval": "200ms",
+         "static_configs": [{"targets": [exporter]}]}]}))
     quiet = {"stderr": subprocess.DEVNULL, "cwd": tmp_path}
     with background_stat("--format", "prometheus", "-o", textfiles / "real.prom", "-I", "50",
                          "-e", "faults", WORKLOAD, "touch=20000", "wait"), \

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import run, strict_json
+from harness import PMUSCOPE, run, strict_json
 from stat_support import (WORKLOAD, allowed, background, background_stat, counts, need_counting,
-                          need_whole_cpus, python, stat, value, wait_until)
+                          need_whole_cpus, python, run_with_mount, stat, value, wait_until)
 
 SLACK = 40  # faults that vary with the layout of the address space
 
@@ -67,10 +67,9 @@ def test_a_breakpoint_counts_each_store():
 
 
 def test_a_tracepoint_counts_each_exec():
-    if not os.access("/sys/kernel/tracing/events/sched/sched_process_exec/id", os.R_OK):
-        pytest.skip("tracefs is not mounted, or not readable")
-    result = stat("-e", "sched:sched_process_exec", "sh", "-c", f"{WORKLOAD}; {WORKLOAD}; :")
-    assert result["counts"][0]["value"] == 3
+    done = run_with_mount("-t tracefs tracefs /sys/kernel/tracing", PMUSCOPE, "stat", "-x,", "-e",
+                          "sched:sched_process_exec", "sh", "-c", f"{WORKLOAD}; {WORKLOAD}; :")
+    assert done.stderr.startswith("3,,sched:sched_process_exec,")
 
 
 def test_times_as_events():
@@ -177,6 +176,12 @@ def test_every_thread_of_the_system():
     assert f"sh-{busy.pid}" in [place["name"] for place in result["places"]]
 
 
+def test_every_thread_of_the_system_though_one_has_just_ended():
+    need_whole_cpus()
+    script = f"sleep 60 & {PMUSCOPE} stat -a --per-thread -e cs --pre \"kill $!; sleep 0.1\" true"
+    run("-c", script + "; exit", program="sh")
+
+
 def test_the_root_cgroup():
     need_whole_cpus()
     done = run("stat", "-x,", "-a", "-e", "cpu-clock", "-G", "/", "true", status=None)
@@ -263,7 +268,8 @@ def test_intervals_add_up_to_the_total():
     result = stat("-e", "faults", "-I", "20", "sh", "-c",
                   f"{WORKLOAD} touch=3000; sleep 0.1; {WORKLOAD} touch=3000")
     assert len(result["intervals"]) > 1
-    assert sum(value(each, "faults") or 0 for each in result["intervals"]) == value(result, "faults")
+    parts = [value(each, "faults") or 0 for each in result["intervals"]]
+    assert sum(parts) == value(result, "faults")
     assert sum(each["elapsed_ns"] for each in result["intervals"]) == result["elapsed_ns"]
 
 
@@ -359,7 +365,7 @@ def test_a_command_that_cannot_run_gives_no_counts(tmp_path):
 def test_a_signal_reaches_the_command_and_counts_are_printed(number):
     def take_signals():
         signal.signal(number, signal.SIG_DFL)
-    with background_stat("-x,", "-e", "faults", WORKLOAD, "wait", preexec_fn=take_signals) as counter:
+    with background_stat("-x,", "-efaults", WORKLOAD, "wait", preexec_fn=take_signals) as counter:
         counter.stdout.readline()
         counter.send_signal(number)
         assert counter.wait(timeout=60) == 128 + number
@@ -367,8 +373,10 @@ def test_a_signal_reaches_the_command_and_counts_are_printed(number):
 
 
 def test_an_interrupt_with_no_command_prints_the_counts(threaded):
+    def as_in_a_scripts_background():
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
     with background_stat("-x,", "-e", "faults", "-I", "10", "--summary", "-p", threaded.pid,
-                         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN)) as counter:
+                         preexec_fn=as_in_a_scripts_background) as counter:
         counter.stderr.readline()
         counter.send_signal(signal.SIGINT)
         assert counter.stderr.readlines()[-1].startswith("summary,")

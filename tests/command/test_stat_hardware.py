@@ -48,7 +48,7 @@ def test_default_and_detailed_events(tmp_path):
     assert events(machine.stat("-a", "true")) == ["cpu-clock", *usual]
     assert events(machine.stat("-d", "true"))[8:] == \
         ["L1-dcache-loads", "L1-dcache-load-misses", "LLC-loads", "LLC-load-misses"]
-    assert [len(events(machine.stat(d, "-e", "cycles", "true"))) for d in ("-dd", "-ddd")] == [11, 13]
+    assert [len(rows(machine, detail, "-e", "cycles")) for detail in ("-dd", "-ddd")] == [11, 13]
 
 
 def test_derived_figures(tmp_path):
@@ -110,8 +110,8 @@ def test_multipass_runs_once_for_each_pass_and_scales_nothing(tmp_path):
 
 def test_multipass_tells_how_much_the_runs_differed(tmp_path):
     printed = FakePerf(tmp_path, SKYLAKE).run(
-        "stat", "--multipass", "-e", EIGHT, "sh", "-c", "[ -e ran ] && sleep 1; s=$?; : >ran; exit $s",
-        cwd=tmp_path).stderr
+        "stat", "--multipass", "-e", EIGHT, "sh", "-c",
+        "[ -e ran ] && sleep 1; s=$?; : >ran; exit $s", cwd=tmp_path).stderr
     assert float(re.search(r"the passes differed by ([\d.]+)% in elapsed time", printed)[1]) > 50
     assert "in 2 passes" in printed and "same exit status" in printed
 
@@ -145,7 +145,7 @@ def test_every_event_of_a_file(tmp_path):
 
 def test_a_cpus_software_events_share_leaders(tmp_path):
     machine = FakePerf(tmp_path, SKYLAKE + "event pmu=software config=3 rate=3\n")
-    result = machine.stat("-C", "0,1", "-e", "faults,cpu-clock,cs,migrations,{faults:u,cs:u}", "true")
+    result = machine.stat("-C0,1", "-e", "faults,cpu-clock,cs,migrations,{faults:u,cs:u}", "true")
     assert [count["value"] for count in result["counts"]][:3] == [2 * MILLION, 2 * 10 ** 9, 6]
     assert sum(call["leader"] < 0 for call in machine.opened()) == 2 * 3
 
@@ -200,7 +200,8 @@ def test_top_down_by_default_and_on_request(tmp_path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"event=0x00,umask=0x8{number}\n")
     path.with_name("slots").write_text("event=0x00,umask=0x4\n")
-    assert {row[2]: row[5:] for row in rows(machine)}["topdown-retiring"] == ["25.00", "of all slots"]
+    assert {row[2]: row[5:] for row in rows(machine)}["topdown-retiring"] == \
+        ["25.00", "of all slots"]
 
     catalog = ["--catalog", linux_tree()]
     assert "Bottleneck" in machine.run("stat", *catalog, "--topdown", "true").stderr
@@ -276,7 +277,7 @@ def test_places(two_sockets, option, key, expected):
     assert [row[:5] for row in printed] == [
         [name, str(n_cpus), str(count), "", event] for name, cycles in expected.items()
         for event, count in (("cycles", cycles), ("instructions", n_cpus * MILLION))]
-    first = two_sockets.run("stat", "-j", "-a", option, "-e", "cycles", "true").stderr.split("\n")[0]
+    first = two_sockets.run("stat", "-j", "-a", option, "-ecycles", "true").stderr.split("\n")[0]
     assert list(strict_json(first).items())[:2] == [(key, next(iter(expected))),
                                                     ("aggregate-number", n_cpus)]
 

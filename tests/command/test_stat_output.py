@@ -13,7 +13,7 @@ import pytest
 
 from fake_perf import SKYLAKE, FakePerf
 from harness import PMUSCOPE, ROOT, run, strict_json
-from stat_support import background_stat, need_counting, stat
+from stat_support import background_stat, need_counting, run_with_mount, stat
 
 AWKWARD = ['<script>alert(1)</script>', 'a "quoted", name', '=1+1', 'back\\slash', 'semi;colon']
 
@@ -26,7 +26,8 @@ def machine(tmp_path):
 
 def test_the_json_contract(machine):
     result = machine.stat("-e", "faults", "-M", "m=faults/0", "sh", "-c", "exit 2", status=2)
-    assert (result["schema"], result["command"], result["exit_status"]) == (1, ["sh", "-c", "exit 2"], 2)
+    assert (result["schema"], result["command"], result["exit_status"]) == \
+        (1, ["sh", "-c", "exit 2"], 2)
     assert result["machine"]["id"].startswith("GenuineIntel-6-5E")
     assert result["machine"]["constants"]["smt_on"] == 1 and result["elapsed_ns"] > 0
     assert result["counts"] == [{
@@ -40,14 +41,14 @@ def test_perfs_csv(machine):
         return machine.run("stat", *words, "true").stderr
     assert printed("-x,", "-e", "faults") == "1200,,faults,1000000000,100.00,,\n"
     assert printed("-x", "\\t", "-e", "faults") == "1200\t\tfaults\t1000000000\t100.00\t\t\n"
-    assert printed("-x::", "-r2", "-e", "faults") == "1200::::faults::0.00%::1000000000::100.00::::\n"
+    assert printed("-x::", "-r2", "-efaults") == "1200::::faults::0.00%::1000000000::100.00::::\n"
     assert re.fullmatch(r"5.00,msec,task-clock,1000000000,100.00,[\d.]+,CPUs utilized\n"
                         r"1200,,faults,1000000000,100.00,240.000,K/sec\n,,,,,-2.000,m\n",
                         printed("-x,", "-e", "task-clock,faults", "-M", "m=0-faults/600"))
 
 
 def test_perfs_json(machine):
-    printed = machine.run("stat", "--json", "-r2", "-e", "faults", "-M", "m=faults/8", "true").stderr
+    printed = machine.run("stat", "--json", "-r2", "-efaults", "-M", "m=faults/8", "true").stderr
     assert printed == (
         '{"counter-value" : "1200.000000", "unit" : "", "event" : "faults", "variance" : 0.00, '
         '"event-runtime" : 1000000000, "pcnt-running" : 100.00, "metric-value" : null, '
@@ -109,7 +110,8 @@ def test_awkward_names_stay_text(machine, awkward_file):
     assert [count["event"] for count in strict_json(printed("--format=json"))["counts"]] == AWKWARD
     assert [strict_json(line)["event"] for line in printed("-j").splitlines()] == AWKWARD
     as_cells = [name.replace("=", "'=") for name in AWKWARD]
-    assert [row["event"] for row in csv.DictReader(io.StringIO(printed("--format=csv")))] == as_cells
+    native = csv.DictReader(io.StringIO(printed("--format=csv")))
+    assert [row["event"] for row in native] == as_cells
     for separator in ",;":
         table = csv.reader(io.StringIO(printed("-x", separator)), delimiter=separator)
         assert [row[2] for row in table] == as_cells
@@ -131,7 +133,7 @@ def test_a_decimal_comma_locale_changes_nothing(tmp_path):
     assert done.stdout == ",\n"
     assert float(strict_json(done.stderr)["counter-value"]) > 0
     assert len(run("stat", "-x,", "-e", "task-clock", "true", env=german).stderr.split(",")) == 7
-    assert stat("-e", "task-clock", "-M", "m=0.25", "true", env=german)["metrics"][0]["value"] == .25
+    assert stat("-etask-clock", "-M", "m=0.25", "true", env=german)["metrics"][0]["value"] == .25
 
 
 def test_the_commands_streams_are_its_own(machine, tmp_path):
@@ -156,7 +158,7 @@ def test_a_file_is_replaced_or_added_to(machine, tmp_path):
 def test_dev_stdout_is_written_to_and_not_replaced(machine, tmp_path):
     need_counting()
     with open(tmp_path / "log", "a+") as log:
-        subprocess.run([PMUSCOPE, "stat", "-j", "-e", "faults", "-o", "/dev/stdout", "echo", "first"],
+        subprocess.run([PMUSCOPE, "stat", "-j", "-efaults", "-o", "/dev/stdout", "echo", "first"],
                        stdout=log, check=True)
         log.seek(0)
         assert log.read().startswith('first\n{"counter-value"')
@@ -164,7 +166,7 @@ def test_dev_stdout_is_written_to_and_not_replaced(machine, tmp_path):
 
 @pytest.mark.parametrize("variable", ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"])
 def test_the_files_name_can_hold_host_process_and_rank(machine, tmp_path, variable):
-    done = machine.run("stat", "--format", "json", "-o", "%h.%p.%r.%%r.5%", "sh", "-c", "echo $PPID",
+    done = machine.run("stat", "--format=json", "-o", "%h.%p.%r.%%r.5%", "sh", "-c", "echo $PPID",
                        env={"SLURM_PROCID": "0", variable: "17"}, cwd=tmp_path)
     path = tmp_path / f"{socket.gethostname()}.{done.stdout.strip()}.17.%r.5%"
     assert strict_json(path.read_text())["rank"] == 17
@@ -198,6 +200,25 @@ def test_a_full_disk_leaves_the_earlier_file(tmp_path, words):
     done = run("stat", "-o", path, *words, "true", status=1, preexec_fn=room_for(100))
     assert done.stderr.endswith(f"pmuscope: cannot write {path}: File too large\n")
     assert path.read_text() == "earlier" and os.listdir(tmp_path) == ["out"]
+
+
+def test_a_file_system_with_no_room_leaves_the_earlier_file(tmp_path):
+    need_counting()
+    script = (f"cd {tmp_path}; echo earlier >out; cat /dev/zero >rest 2>/dev/null; "
+              f"{PMUSCOPE} stat -o out true; echo $?; cat out; ls")
+    done = run_with_mount(f"-t tmpfs -o size=256k tmpfs {tmp_path}", "sh", "-c", script)
+    assert done.stderr == "pmuscope: cannot write out: No space left on device\n"
+    assert done.stdout.split() == ["1", "earlier", "out", "rest"]
+
+
+def test_a_mounted_file_is_written_in_place(tmp_path):
+    need_counting()
+    outer, inner = tmp_path / "outer", tmp_path / "inner"
+    outer.write_text("earlier\n" * 100)
+    inner.touch()
+    run_with_mount(f"--bind {outer} {inner}", PMUSCOPE, "stat", "-j", "-efaults", "-o", inner,
+                   "true")
+    assert strict_json(outer.read_text())["event"] == "faults"
 
 
 def test_a_disk_that_fills_keeps_whole_intervals(tmp_path):
