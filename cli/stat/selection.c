@@ -107,7 +107,8 @@ static struct pmuscope_error *add_metrics(struct measurement *measurement, const
 		ARENA_PUSH(&measurement->arena, measurement->choices, measurement->n_choices);
 	TRY_ALLOC(choice);
 	*choice = (struct metric_choice){ .cgroup = cgroup, .first = measurement->n_metrics };
-	struct metric_options options = { .whole_cores = measurement->whole_cores };
+	struct metric_options options = { .whole_cores = measurement->whole_cores,
+					  .only_core = measurement->only_core };
 	TRY(metric_set_create(measurement->events, &options, &choice->set));
 	if (measurement->hooks.select_metrics)
 		TRY(measurement->hooks.select_metrics(measurement->hooks.self, choice->set));

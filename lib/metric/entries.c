@@ -35,6 +35,8 @@ bool entry_suits(const struct metric_set *set, const struct metric_entry *entry,
 		 const struct pmu *core)
 {
 	const char *pmu = entry->definition->pmu;
+	if (set->options.only_core && core != set->options.only_core)
+		return false;
 	if (!pmu || !starts_with(pmu, "cpu_") || strcmp(pmu, core->name) == 0)
 		return true;
 	/* With its small cores off, or under a hypervisor, a hybrid part has one PMU, called cpu.

@@ -94,13 +94,13 @@ struct pmuscope_error *program_core(struct metric_set *set, struct program *prog
 	AUTO_ARENA scratch = { 0 };
 	struct operand_list list = { 0 };
 	TRY(gather(++set->walk, program, &scratch, &list));
+	const char *pmu = program->definition->pmu;
+	if (pmu && strcmp(pmu, program->core->name) == 0)
+		*ret = program->core;
 	for (size_t i = 0; i < list.n && *ret != program->core; i++) {
 		if (list.items[i]->shown.core)
 			*ret = list.items[i]->shown.core;
 	}
-	const char *pmu = program->definition->pmu;
-	if (pmu && strcmp(pmu, program->core->name) == 0)
-		*ret = program->core;
 	return NULL;
 }
 

@@ -95,6 +95,8 @@ def test_each_kind_of_core_has_its_own_tree(linux_index, tmp_path):
     assert path_of(metrics[4:]) == ["frontend_bound"]
     text = machine.run("topdown", "--catalog", linux_index, "true").stderr
     assert text.index("cpu_core") < text.index("cpu_atom")
+    text = machine.run("topdown", "--catalog", linux_index, "--cputype", "atom", "true").stderr
+    assert "cpu_atom" in text and "cpu_core" not in text
 
 
 def test_amd_pipeline_metrics_make_a_tree(linux_index):
