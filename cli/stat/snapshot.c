@@ -178,11 +178,8 @@ static struct pmuscope_error *fill_metrics(struct block *block, const struct met
 	const struct measurement *measurement = block->sheet->measurement;
 	TRY(evaluate(block, choice, evaluated));
 	for (size_t i = 0; i < metric_set_size(choice->set); i++) {
-		const struct metric *metric = &metric_set_metrics(choice->set)[i];
 		const struct metric_value *value = &(*evaluated)[i];
-		if ((block->index && block->elsewhere[i] && isnan(value->value)) ||
-		    (metric->core && measurement->only_core &&
-		     metric->core != measurement->only_core))
+		if (block->index && block->elsewhere[i] && isnan(value->value))
 			continue;
 		struct result_metric *shown = &values->metrics[values->n_metrics++];
 		*shown = result_metric_of(choice->set, *evaluated, i);

@@ -1,9 +1,9 @@
 #include "count/result_load.h"
 
-#include <search.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/search_tree.h"
 #include "count/perf_totals.h"
 #include "machine/pmu.h"
 
@@ -30,15 +30,11 @@ struct perf_reader {
 	unsigned n_runs, n_foreign, first_foreign;
 };
 
-static void keep_label(UNUSED void *label)
-{
-}
-
 static void perf_reader_release(struct perf_reader *reader)
 {
-	tdestroy(reader->events, keep_label);
-	tdestroy(reader->places, keep_label);
-	tdestroy(reader->boxes, keep_label);
+	search_tree_release(reader->events);
+	search_tree_release(reader->places);
+	search_tree_release(reader->boxes);
 	free(reader->samples);
 	arena_release(&reader->arena);
 	arena_release(&reader->scratch);

@@ -1,8 +1,9 @@
 #include "count/result_match.h"
 
 #include <math.h>
-#include <search.h>
 #include <string.h>
+
+#include "base/search_tree.h"
 
 /* From best to worst. */
 enum match {
@@ -119,15 +120,11 @@ struct pmuscope_error *result_matcher_create(const struct result_values *total,
 	return NULL;
 }
 
-static void keep_ranking(UNUSED void *ranking)
-{
-}
-
 void result_matcher_destroy(struct result_matcher *matcher)
 {
 	if (!matcher)
 		return;
-	tdestroy(matcher->rankings, keep_ranking);
+	search_tree_release(matcher->rankings);
 	event_list_release(&matcher->events);
 	arena_release(&matcher->arena);
 	free(matcher);

@@ -1,4 +1,5 @@
 /* Finding the definitions of metrics. */
+#include <search.h>
 #include <string.h>
 
 #include "metric/state.h"
@@ -28,6 +29,25 @@ struct pmuscope_error *entries_load(struct metric_set *set)
 	}
 	set->n_entries = n;
 	qsort(set->by_name, n, sizeof(struct metric_entry *), compare_entries);
+	return NULL;
+}
+
+static int compare_typed(const void *left, const void *right)
+{
+	const struct metric_entry *a = left, *b = right;
+	return strcmp(a->definition->name, b->definition->name);
+}
+
+struct metric_entry *entry_typed_as(const struct metric_set *set, const char *name)
+{
+	struct metric_entry key = { .definition = &(struct metric_definition){ .name = name } };
+	struct metric_entry *const *found = tfind(&key, &set->typed, compare_typed);
+	return found ? *found : NULL;
+}
+
+struct pmuscope_error *entries_add_typed(struct metric_set *set, struct metric_entry *entry)
+{
+	TRY_ALLOC(tsearch(entry, &set->typed, compare_typed));
 	return NULL;
 }
 
@@ -85,10 +105,9 @@ static size_t first_not_before(const struct metric_set *set, const char *name)
 struct metric_entry *entry_named(const struct metric_set *set, const char *name,
 				 const struct pmu *core, bool loosely)
 {
-	for (size_t i = 0; i < set->n_typed; i++) {
-		if (strcmp(set->typed[i]->definition->name, name) == 0)
-			return set->typed[i];
-	}
+	struct metric_entry *typed = entry_typed_as(set, name);
+	if (typed)
+		return typed;
 	struct metric_entry *other_case = NULL;
 	for (size_t i = first_not_before(set, name); i < set->n_entries; i++) {
 		struct metric_entry *entry = set->by_name[i];

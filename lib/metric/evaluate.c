@@ -363,6 +363,7 @@ struct pmuscope_error *metric_set_evaluate(struct metric_set *set,
 					   const struct metric_source *source, struct arena *arena,
 					   struct metric_value **ret)
 {
+	TRY(operands_follow_list(set));
 	TRY_ALLOC(*ret = ARENA_NEW(arena, struct metric_value, set->n_metrics));
 	struct evaluator evaluator = { .set = set, .source = source };
 	struct pmuscope_error *problem = evaluate_all(&evaluator, arena, *ret);

@@ -11,16 +11,6 @@ static int compare_operands(const void *a, const void *b)
 	return order ? order : strcmp(first->resolved_for->name, second->resolved_for->name);
 }
 
-static void keep_operand(UNUSED void *operand)
-{
-}
-
-void operands_release(struct metric_set *set)
-{
-	tdestroy(set->operands, keep_operand);
-	event_list_release(&set->encodings);
-}
-
 /* A name that says its kind of core means that kind, whichever the formula is for. */
 static struct pmuscope_error *parse_operand(struct event_list *list, const struct operand *operand)
 {
@@ -98,15 +88,60 @@ struct pmuscope_error *operand_for(struct metric_set *set, const struct meaning 
 	return NULL;
 }
 
+/* An event of the caller's list. Those with one code differ in their modes, boxes or cgroups. */
+struct listed_event {
+	uint64_t key[3];
+	size_t index;
+	struct listed_event *same_code;
+};
+
+static struct listed_event listed_event_for(const struct event *event, size_t index)
+{
+	uint64_t code;
+	if (!event_hardware_code(event, &code))
+		code = event->config[0];
+	return (struct listed_event){ { (uintptr_t)event->pmu, code, event->config[1] },
+				      index,
+				      NULL };
+}
+
+static int compare_listed(const void *left, const void *right)
+{
+	const struct listed_event *a = left, *b = right;
+	return memcmp(a->key, b->key, sizeof(a->key));
+}
+
+struct pmuscope_error *operands_follow_list(struct metric_set *set)
+{
+	for (; set->n_listed < set->events->n_events; set->n_listed++) {
+		struct listed_event *added = ARENA_NEW(&set->arena, struct listed_event, 1);
+		TRY_ALLOC(added);
+		*added = listed_event_for(&set->events->events[set->n_listed], set->n_listed);
+		struct listed_event *const *first = tsearch(added, &set->listed, compare_listed);
+		TRY_ALLOC(first);
+		struct listed_event *last = *first;
+		while (last->same_code)
+			last = last->same_code;
+		if (last != added)
+			last->same_code = added;
+	}
+	return NULL;
+}
+
 void operand_locate(const struct metric_set *set, struct operand *operand)
 {
 	struct metric_operand *shown = &operand->shown;
-	for (size_t i = 0; shown->event && shown->index == METRIC_NO_INDEX; i++) {
-		if (i == set->events->n_events)
+	if (!shown->event || shown->index != METRIC_NO_INDEX)
+		return;
+	struct listed_event key = listed_event_for(shown->event, 0);
+	struct listed_event *const *first = tfind(&key, &set->listed, compare_listed);
+	for (const struct listed_event *each = first ? *first : NULL; each;
+	     each = each->same_code) {
+		const struct event *listed = &set->events->events[each->index];
+		if (event_same(shown->event, listed) && listed->scale == shown->event->scale) {
+			shown->index = each->index;
 			return;
-		const struct event *listed = &set->events->events[i];
-		if (event_same(shown->event, listed) && listed->scale == shown->event->scale)
-			shown->index = i;
+		}
 	}
 }
 
@@ -114,6 +149,7 @@ struct pmuscope_error *operand_enlist(struct metric_set *set, struct operand *op
 {
 	if (!operand->shown.event || operand->is_latency)
 		return NULL;
+	TRY(operands_follow_list(set));
 	operand_locate(set, operand);
 	if (operand->shown.index != METRIC_NO_INDEX)
 		return NULL;

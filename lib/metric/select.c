@@ -194,14 +194,11 @@ static struct pmuscope_error *fault_of(const struct metric_set *set, const struc
 static struct pmuscope_error *add_typed(struct metric_set *set, const char *name,
 					const char *formula)
 {
-	for (size_t i = 0; i < set->n_typed; i++) {
-		const struct metric_definition *earlier = set->typed[i]->definition;
-		if (strcmp(earlier->name, name) != 0)
-			continue;
-		if (strcmp(earlier->formula, formula) == 0)
-			return NULL;
+	const struct metric_entry *earlier = entry_typed_as(set, name);
+	if (earlier && strcmp(earlier->definition->formula, formula) == 0)
+		return NULL;
+	if (earlier)
 		return error_new(PMUSCOPE_ERROR_INVALID, "metric '%.100s' is defined twice", name);
-	}
 	struct metric_definition *definition = ARENA_NEW(&set->arena, struct metric_definition, 1);
 	struct metric_entry *entry = ARENA_NEW(&set->arena, struct metric_entry, 1);
 	TRY_ALLOC(definition && entry);
@@ -214,12 +211,7 @@ static struct pmuscope_error *add_typed(struct metric_set *set, const char *name
 	*entry = (struct metric_entry){ definition, .typed = true };
 	struct program *broken;
 	TRY(add_working(set, entry, &broken));
-	if (broken)
-		return fault_of(set, broken);
-	struct metric_entry **kept = ARENA_PUSH(&set->arena, set->typed, set->n_typed);
-	TRY_ALLOC(kept);
-	*kept = entry;
-	return NULL;
+	return broken ? fault_of(set, broken) : entries_add_typed(set, entry);
 }
 
 /* The '=' of NAME=FORMULA, as against one in a comparison or among an event's terms. */
@@ -250,12 +242,10 @@ static struct pmuscope_error *add_item(struct metric_set *set, char *item)
 					 "a metric needs a name before '=%.100s'", sign + 1);
 		return add_typed(set, item, trim(sign + 1));
 	}
-	bool found;
-	TRY(add_named(set, item, &found));
+	bool found = entry_typed_as(set, item);
+	if (!found)
+		TRY(add_named(set, item, &found));
 	if (found)
-		return NULL;
-	const struct metric_entry *typed = entry_named(set, item, set->cores[0], false);
-	if (typed && typed->typed)
 		return NULL;
 	return is_plain_word(item) ? unknown_metric(set, item) : add_typed(set, item, item);
 }

@@ -1,6 +1,7 @@
 /* A set of metrics, and the events that each one adds. */
 #include <string.h>
 
+#include "base/search_tree.h"
 #include "metric/state.h"
 
 static struct pmuscope_error *copy_constants(struct metric_set *set)
@@ -39,7 +40,10 @@ void metric_set_destroy(struct metric_set *set)
 {
 	if (!set)
 		return;
-	operands_release(set);
+	search_tree_release(set->operands);
+	search_tree_release(set->listed);
+	search_tree_release(set->typed);
+	event_list_release(&set->encodings);
 	arena_release(&set->arena);
 	free(set);
 }
@@ -104,17 +108,6 @@ struct pmuscope_error *program_core(struct metric_set *set, struct program *prog
 	return NULL;
 }
 
-static enum bundle_grouping grouping_of(const char *constraint)
-{
-	if (!constraint)
-		return BUNDLE_TOGETHER;
-	if (strstr(constraint, "NMI"))
-		return BUNDLE_APART_WITH_WATCHDOG;
-	if (strstr(constraint, "NO_GROUP_EVENTS_SMT"))
-		return BUNDLE_APART_WITH_SMT;
-	return strstr(constraint, "NO_GROUP_EVENTS") ? BUNDLE_APART : BUNDLE_TOGETHER;
-}
-
 /* Adds the items of a list such as "HSD29, HSM30" that ERRATA lacks. */
 static void add_errata(struct text *errata, const char *list)
 {
@@ -177,10 +170,7 @@ struct pmuscope_error *set_add_program(struct metric_set *set, struct program *p
 	};
 	if (definition_is_percentage(definition))
 		metric.unit = "%";
-	struct event_bundle bundle = {
-		.name = definition->name,
-		.grouping = grouping_of(definition->constraint),
-	};
+	struct event_bundle bundle = { .name = definition->name };
 	TRY(program_core(set, program, &metric.core));
 	TRY(add_events(set, program, &metric, &bundle));
 

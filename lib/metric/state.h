@@ -73,13 +73,14 @@ struct metric_set {
 	struct metric_entry *entries; /* the catalogue's, in its order */
 	struct metric_entry **by_name;
 	size_t n_entries;
-	struct metric_entry **typed;
-	size_t n_typed;
+	void *typed; /* a tsearch() tree of the user's own */
 
 	struct metric_constant *constants; /* those given, then those read so far */
 	size_t n_constants;
 	struct event_list encodings; /* of every operand, whether or not it is to be counted */
 	void *operands; /* a tsearch() tree */
+	void *listed; /* another, of the first N_LISTED among EVENTS, by their codes */
+	size_t n_listed;
 	unsigned depth;
 	uint64_t walk;
 
@@ -95,6 +96,8 @@ struct metric_set {
 
 /* entries.c */
 struct pmuscope_error *entries_load(struct metric_set *set);
+struct metric_entry *entry_typed_as(const struct metric_set *set, const char *name);
+struct pmuscope_error *entries_add_typed(struct metric_set *set, struct metric_entry *entry);
 bool entry_suits(const struct metric_set *set, const struct metric_entry *entry,
 		 const struct pmu *core);
 bool definition_in_group(const struct metric_definition *definition, const char *group);
@@ -112,12 +115,14 @@ struct metric_entry *entry_with_legacy_name(const struct metric_set *set, const 
 /* operands.c */
 struct pmuscope_error *operand_for(struct metric_set *set, const struct meaning *meaning,
 				   const struct pmu *core, struct operand **ret);
-void operands_release(struct metric_set *set);
 
 /* Gives the operand its index in the caller's list, after adding it there if need be. */
 struct pmuscope_error *operand_enlist(struct metric_set *set, struct operand *operand);
 
-/* Gives it the index only if the list already has the event. */
+/* Takes note of the events that the list has gained. */
+struct pmuscope_error *operands_follow_list(struct metric_set *set);
+
+/* Gives the operand an index only if the list had its event then. */
 void operand_locate(const struct metric_set *set, struct operand *operand);
 
 /* compile.c: a formula that cannot work gives a program with a problem, not an error. */

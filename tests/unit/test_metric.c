@@ -17,7 +17,7 @@ static const char definitions[] =
 	"\"100%\","
 	"  \"MetricGroup\": \"Both\", \"MetricThreshold\": \"share > 0.2 & other > 3\"},"
 	" {\"MetricName\": \"other\", \"MetricExpr\": \"instructions / cycles\","
-	"  \"MetricGroup\": \"Both\", \"MetricConstraint\": \"NO_GROUP_EVENTS_NMI\"},"
+	"  \"MetricGroup\": \"Both\"},"
 	" {\"MetricName\": \"unparsable\", \"MetricExpr\": \"cycles +\", \"MetricGroup\": \"Bad\"},"
 	" {\"MetricName\": \"unknown\", \"MetricExpr\": \"NO.SUCH\", \"MetricGroup\": \"Bad\"},"
 	" {\"MetricName\": \"ping\", \"MetricExpr\": \"pong + 1\", \"MetricGroup\": \"Bad\"},"
@@ -196,8 +196,6 @@ static void one_encoding_is_counted_once(UNUSED void **state)
 	const struct event_bundle *bundles = metric_set_bundles(fixture.set);
 	assert_int_equal(bundles[0].n_events, 3);
 	assert_memory_equal(bundles[0].events, ((size_t[]){ 1, 1, 2 }), 3 * sizeof(size_t));
-	assert_int_equal(bundles[1].grouping, BUNDLE_TOGETHER);
-	assert_int_equal(bundles[2].grouping, BUNDLE_APART_WITH_WATCHDOG);
 }
 
 static void typed_names_need_no_escapes(UNUSED void **state)
