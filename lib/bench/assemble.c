@@ -58,8 +58,9 @@ static int become_assembler(void *self)
 	/* On arm64 every extension is refused unless it has been named. */
 	const char *target = assembler->isa->elf_machine == EM_AARCH64 ? "-march=all" : "--64";
 	execlp(assembler->program, assembler->program, target, "-o", object, (char *)NULL);
-	dprintf(STDERR_FILENO, "%s", strerror(errno));
-	return EXIT_NOT_STARTED;
+	/* Under the limit on memory, stdio might not get a buffer. */
+	const char *cause = strerror(errno);
+	return write(STDERR_FILENO, cause, strlen(cause)) < 0 ? EXIT_FAILURE : EXIT_NOT_STARTED;
 }
 
 static struct pmuscope_error *read_back(int fd, struct text *content)
