@@ -75,7 +75,12 @@ pmuscope_dep = get_option('default_library') == 'static' ? static_dependency : s
 meson.override_dependency('pmuscope', pmuscope_dep)
 
 subdir('cli')
-pmuscope = executable('pmuscope', 'cli/main.c', dependencies: commands, install: true)
+pmuscope = executable('pmuscope', 'cli/main.c',
+  dependencies: commands,
+  # Otherwise each forked child pages the dynamic linker in again before it can exec.
+  link_args: '-Wl,-z,now',
+  install: true,
+)
 
 subdir('packaging')
 subdir('benchmarks')

@@ -68,6 +68,16 @@ static struct pmuscope_error *choose_target(struct measurement *measurement)
 	return NULL;
 }
 
+/* Only these care about SMT and the watchdog, which take a while to look up. */
+static bool has_core_counters(const struct event_list *list)
+{
+	for (size_t i = 0; i < list->n_events; i++) {
+		if (list->events[i].pmu->role == PMU_CORE)
+			return true;
+	}
+	return false;
+}
+
 static struct pmuscope_error *make_plan(struct measurement *measurement)
 {
 	const struct stat_settings *settings = measurement->settings;
@@ -79,8 +89,11 @@ static struct pmuscope_error *make_plan(struct measurement *measurement)
 		for (size_t j = 0; j < metric_set_size(choice->set); j++)
 			bundles[choice->first + j] = metric_set_bundles(choice->set)[j];
 	}
-	struct plan_options options = plan_options_for(
-		measurement->machine, settings->workspace.use_msr ? PLAN_FOR_MSR : PLAN_FOR_PERF);
+	struct plan_options options = {
+		.backend = settings->workspace.use_msr ? PLAN_FOR_MSR : PLAN_FOR_PERF,
+	};
+	if (settings->workspace.use_msr || has_core_counters(measurement->events))
+		options = plan_options_for(measurement->machine, options.backend);
 	options.bundles = bundles;
 	options.n_bundles = settings->metrics_apart ? 0 : measurement->n_metrics;
 	options.skip_unplaceable = true;
