@@ -39,7 +39,9 @@ struct pmuscope_error *supervisor_open(struct supervisor *supervisor)
 	int signals = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (signals < 0)
 		return error_from_errno(errno, "cannot watch for signals");
-	*supervisor = (struct supervisor){ .is_open = true, .signals = signals, .channel = -1 };
+	*supervisor = (struct supervisor){
+		.is_open = true, .signals = signals, .channel = -1, .childs_end = -1
+	};
 	sigprocmask(SIG_BLOCK, &watched, &supervisor->mask);
 	/* With SIGCHLD ignored, the kernel would throw the exit status away. */
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &supervisor->on_child);
@@ -50,7 +52,8 @@ struct pmuscope_error *supervisor_open(struct supervisor *supervisor)
 static void close_channel(struct supervisor *supervisor)
 {
 	close_indirect(&supervisor->channel);
-	supervisor->channel = -1;
+	close_indirect(&supervisor->childs_end);
+	supervisor->channel = supervisor->childs_end = -1;
 }
 
 /* True if the child has ended. */
@@ -98,14 +101,17 @@ void supervisor_close(struct supervisor *supervisor)
 	supervisor->is_open = false;
 }
 
-__attribute__((noreturn)) static void exec_when_told(const struct supervisor *supervisor,
-						     char *const *argv, int channel)
+/* In the child. It must be safe after vfork(): system calls only, and no return. */
+__attribute__((noreturn)) static void become_command(const struct supervisor *supervisor,
+						     bool waits)
 {
+	char *const *argv = supervisor->argv;
+	int channel = supervisor->childs_end;
 	sigaction(SIGCHLD, &supervisor->on_child, NULL);
 	sigprocmask(SIG_SETMASK, &supervisor->mask, NULL);
 	setrlimit(RLIMIT_NOFILE, &supervisor->descriptors);
 	char go;
-	if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1)
+	if (waits && TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1)
 		_exit(EXIT_FAILURE);
 	execvp(argv[0], argv);
 	int cause = errno;
@@ -128,41 +134,72 @@ static struct pmuscope_error *pin(pid_t process, const struct cpu_list *cpus)
 	return error_from_errno(cause, "cannot run the command on CPU %s", text_string(&names));
 }
 
-struct pmuscope_error *child_prepare(struct supervisor *supervisor, char *const *argv,
-				     const struct cpu_list *cpus)
+static struct pmuscope_error *open_channel(struct supervisor *supervisor, char *const *argv)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_from_errno(errno, "cannot start '%s'", argv[0]);
-	AUTO_CLOSE int childs_end = ends[1];
 	supervisor->channel = ends[0];
-	supervisor->program = argv[0];
+	supervisor->childs_end = ends[1];
+	supervisor->argv = argv;
+	return NULL;
+}
+
+static struct pmuscope_error *adopt(struct supervisor *supervisor, pid_t child)
+{
+	if (child < 0)
+		return error_from_errno(errno, "cannot start '%s'", supervisor->argv[0]);
+	supervisor->child = child;
+	close(supervisor->childs_end);
+	supervisor->childs_end = -1;
+	return NULL;
+}
+
+struct pmuscope_error *child_prepare(struct supervisor *supervisor, char *const *argv,
+				     const struct cpu_list *cpus)
+{
+	TRY(open_channel(supervisor, argv));
 	pid_t child = fork();
 	if (child == 0) {
-		close(ends[0]);
-		exec_when_told(supervisor, argv, childs_end);
+		close(supervisor->channel);
+		become_command(supervisor, true);
 	}
-	if (child < 0)
-		return error_from_errno(errno, "cannot start '%s'", argv[0]);
-	supervisor->child = child;
+	TRY(adopt(supervisor, child));
 	return cpus && cpus->n ? pin(child, cpus) : NULL;
+}
+
+struct pmuscope_error *child_prepare_heir(struct supervisor *supervisor, char *const *argv)
+{
+	return open_channel(supervisor, argv);
+}
+
+static pid_t spawn(const struct supervisor *supervisor)
+{
+	/* posix_spawn() could not give the child its limit on descriptors back. */
+	pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+	if (child == 0) /* NOLINTNEXTLINE(clang-analyzer-unix.Vfork) */
+		become_command(supervisor, false);
+	return child;
 }
 
 struct pmuscope_error *child_start(struct supervisor *supervisor)
 {
+	if (supervisor->child)
+		send(supervisor->channel, "", 1, MSG_NOSIGNAL);
+	else
+		TRY(adopt(supervisor, spawn(supervisor)));
 	/* A successful exec closes the other end. If the child is dead, waiting will tell. */
 	int cause;
-	bool failed = send(supervisor->channel, "", 1, MSG_NOSIGNAL) == 1 &&
-		      TEMP_FAILURE_RETRY(read(supervisor->channel, &cause, sizeof(cause))) ==
-			      (ssize_t)sizeof(cause);
+	bool failed = TEMP_FAILURE_RETRY(read(supervisor->channel, &cause, sizeof(cause))) ==
+		      (ssize_t)sizeof(cause);
 	close_channel(supervisor);
 	if (!failed)
 		return NULL;
 	reap(supervisor, 0);
-	if (cause == ENOENT && !strchr(supervisor->program, '/'))
+	if (cause == ENOENT && !strchr(supervisor->argv[0], '/'))
 		return error_new(PMUSCOPE_ERROR_SYSTEM, "cannot run '%s': command not found",
-				 supervisor->program);
-	return error_from_errno(cause, "cannot run '%s'", supervisor->program);
+				 supervisor->argv[0]);
+	return error_from_errno(cause, "cannot run '%s'", supervisor->argv[0]);
 }
 
 void child_stop(struct supervisor *supervisor)

@@ -27,8 +27,8 @@ struct supervisor {
 	struct rusage usage;
 
 	bool is_open;
-	int signals, channel;
-	const char *program;
+	int signals, channel, childs_end;
+	char *const *argv;
 	/* As this program found them, which is how each child gets them. */
 	sigset_t mask;
 	struct sigaction on_child;
@@ -44,6 +44,12 @@ void supervisor_close(struct supervisor *supervisor);
 /* Forks a child that waits, so that counters can be attached. CPUS, if not NULL, pins it. */
 struct pmuscope_error *child_prepare(struct supervisor *supervisor, char *const *argv,
 				     const struct cpu_list *cpus);
+
+/*
+ * In place of that: no child exists until child_start(), and it then inherits counters that were
+ * opened on this process. That spares the copying of this process's memory.
+ */
+struct pmuscope_error *child_prepare_heir(struct supervisor *supervisor, char *const *argv);
 
 /* Lets it exec. If that fails the error says why, and EXIT_STATUS is 126 or 127. */
 struct pmuscope_error *child_start(struct supervisor *supervisor);

@@ -208,9 +208,14 @@ struct pmuscope_error *count_one_run(struct series *series, struct supervisor *s
 		.may_raise_descriptor_limit = true,
 		.reporter = &terminal_reporter,
 	};
-	if (series->command[0])
+	/* Counters that only an exec starts can be opened on this process: here they stay off. */
+	bool hands_down = options.target.kind == TARGET_CHILD && options.target.inherit &&
+			  !settings->delay_ms && !settings->start_disabled && !settings->control;
+	if (hands_down)
+		TRY(child_prepare_heir(supervisor, series->command));
+	else if (series->command[0])
 		TRY(child_prepare(supervisor, series->command, &measurement->pinned));
-	pid_t child = supervisor->child;
+	pid_t child = hands_down ? getpid() : supervisor->child;
 	if (options.target.kind == TARGET_CHILD || (child && measurement->pinned.n)) {
 		options.target.tasks = &child;
 		options.target.n_tasks = 1;
