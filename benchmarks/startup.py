@@ -51,7 +51,8 @@ def mebibytes(command: list[str]) -> float:
 
 
 def compare(title: str, events: str, rounds: int) -> None:
-    codes = [f"{event['type'] or 4}:{event['config']}" for event in ask("encode", events)]
+    codes = [f"{4 if event['type'] is None else event['type']}:{event['config']}"
+             for event in ask("encode", events)]
     commands = {"minimal C": [str(BUILD / "benchmarks/minimal_stat"), *codes, "--", TRUE],
                 "pmuscope": [PMUSCOPE, "stat", "-e", events, TRUE]}
     subprocess.run(commands["pmuscope"], check=True, capture_output=True)

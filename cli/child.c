@@ -182,6 +182,22 @@ static pid_t spawn(const struct supervisor *supervisor)
 	return child;
 }
 
+/* execvp() says EACCES even if all that it met was a directory in PATH that it may not search. */
+static bool is_in_path(const char *name)
+{
+	AUTO_TEXT path = { 0 };
+	for (const char *rest = getenv("PATH") ?: "/bin:/usr/bin";; rest++) {
+		int length = (int)strcspn(rest, ":");
+		text_clear(&path);
+		text_printf(&path, "%.*s%s%s", length, rest, length ? "/" : "", name);
+		if (access(text_string(&path), F_OK) == 0)
+			return true;
+		rest += length;
+		if (!*rest)
+			return false;
+	}
+}
+
 struct pmuscope_error *child_start(struct supervisor *supervisor)
 {
 	if (supervisor->child)
@@ -196,10 +212,11 @@ struct pmuscope_error *child_start(struct supervisor *supervisor)
 	if (!failed)
 		return NULL;
 	reap(supervisor, 0);
-	if (cause == ENOENT && !strchr(supervisor->argv[0], '/'))
-		return error_new(PMUSCOPE_ERROR_SYSTEM, "cannot run '%s': command not found",
-				 supervisor->argv[0]);
-	return error_from_errno(cause, "cannot run '%s'", supervisor->argv[0]);
+	const char *name = supervisor->argv[0];
+	if (strchr(name, '/') || is_in_path(name))
+		return error_from_errno(cause, "cannot run '%s'", name);
+	supervisor->exit_status = EXIT_NOT_FOUND;
+	return error_new(PMUSCOPE_ERROR_SYSTEM, "cannot run '%s': command not found", name);
 }
 
 void child_stop(struct supervisor *supervisor)

@@ -292,13 +292,14 @@ static void read_circumstances(struct reader *reader, const json_t *document, st
 
 static struct pmuscope_error *check_kind(const char *path, const json_t *document)
 {
-	json_int_t schema = json_integer_value(member(document, "schema"));
+	double schema = json_number_value(member(document, "schema"));
 	if (schema > JSON_SCHEMA_VERSION)
 		return error_in_file(path, 0,
-				     "its schema %" JSON_INTEGER_FORMAT
-				     " is newer than the %d that "
-				     "this pmuscope reads; use a newer pmuscope",
+				     "its schema %g is newer than the %d that this pmuscope reads; "
+				     "use a newer pmuscope",
 				     schema, JSON_SCHEMA_VERSION);
+	if (schema < 1 && json_object_get(document, "schema"))
+		return error_in_file(path, 0, "\"schema\" must be the number 1");
 	if (schema < 1 || !member(document, "counts"))
 		return error_in_file(path, 0,
 				     "not a result: it needs \"schema\" and \"counts\", as "

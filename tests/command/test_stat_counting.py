@@ -361,6 +361,15 @@ def test_a_command_that_cannot_run_gives_no_counts(tmp_path):
             assert printed.count("\n") == 1
 
 
+def test_a_directory_in_path_that_cannot_be_searched_is_passed_over(tmp_path):
+    (tmp_path / "closed").mkdir(mode=0)
+    (tmp_path / "plain").write_text("")
+    path = {"PATH": f"{tmp_path}/closed:{tmp_path}"}
+    assert "command not found" in run("stat", "absent", env=path, status=127).stderr
+    assert "Permission denied" in run("stat", "plain", env=path, status=126).stderr
+    (tmp_path / "closed").rmdir()
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_reaches_the_command_and_counts_are_printed(number):
     def take_signals():
