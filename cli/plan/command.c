@@ -115,7 +115,7 @@ static struct plan_options options_for(const struct request *request,
 
 /* The plan of an uncore unit is worth showing even where its registers are not known. */
 static struct pmuscope_error *find_registers(struct workspace *workspace, const struct plan *plan,
-					     const struct msr_settings **ret)
+					     bool smt, const struct msr_settings **ret)
 {
 	struct msr_settings *all =
 		ARENA_NEW(&workspace->arena, struct msr_settings, plan->n_groups);
@@ -123,7 +123,7 @@ static struct pmuscope_error *find_registers(struct workspace *workspace, const 
 	for (size_t i = 0; i < plan->n_groups; i++) {
 		const struct plan_group *group = &plan->groups[i];
 		AUTO(pmuscope_error) problem =
-			msr_group_settings(workspace->machine, plan, group, &all[i]);
+			msr_group_settings(workspace->machine, plan, group, smt, &all[i]);
 		if (!problem)
 			continue;
 		if (group->pmu->role == PMU_CORE)
@@ -153,7 +153,7 @@ static struct pmuscope_error *plan_and_print(const struct request *request)
 
 	struct plan_view view = { .events = events, .metrics = metrics, .plan = plan };
 	if (workspace->use_msr)
-		TRY(find_registers(workspace, plan, &view.registers));
+		TRY(find_registers(workspace, plan, options.smt, &view.registers));
 	if (workspace->format == OUTPUT_JSON)
 		return print_plan_json(&view);
 	if (workspace->format == OUTPUT_TEXT)

@@ -235,5 +235,6 @@ struct pmuscope_error *count_one_run(struct series *series, struct supervisor *s
 		.check_due = NO_DEADLINE,
 	};
 	*ret = (struct run_times){ 0 };
-	return count_until_end(&run, ret);
+	TRY(count_until_end(&run, ret));
+	return counting_finish(counting);
 }

@@ -21,6 +21,7 @@ struct count_backend {
 	struct pmuscope_error *(*enable)(struct counting *counting);
 	struct pmuscope_error *(*disable)(struct counting *counting);
 	struct pmuscope_error *(*read)(struct counting *counting);
+	struct pmuscope_error *(*finish)(struct counting *counting); /* or NULL */
 	void (*close)(struct counting *counting);
 	struct pmuscope_error *(*tick)(struct counting *counting, uint64_t *next_ns); /* or NULL */
 };

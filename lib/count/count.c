@@ -63,6 +63,11 @@ struct pmuscope_error *counting_tick(struct counting *counting, uint64_t *next_n
 	return counting->backend->tick ? counting->backend->tick(counting, next_ns) : NULL;
 }
 
+struct pmuscope_error *counting_finish(struct counting *counting)
+{
+	return counting->backend->finish ? counting->backend->finish(counting) : NULL;
+}
+
 void counting_set_tool(struct counting *counting, enum event_tool tool, uint64_t total_ns)
 {
 	const struct plan *plan = counting->options.plan;

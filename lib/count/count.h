@@ -103,6 +103,12 @@ struct pmuscope_error *counting_read(struct counting *counting);
  */
 struct pmuscope_error *counting_tick(struct counting *counting, uint64_t *next_ns);
 
+/*
+ * After the last read: puts back the registers that the MSR back end changed. counting_destroy()
+ * does so too, but can only warn of a failure.
+ */
+struct pmuscope_error *counting_finish(struct counting *counting);
+
 /* Gives duration_time, user_time or system_time its total so far, for the next read. */
 void counting_set_tool(struct counting *counting, enum event_tool tool, uint64_t total_ns);
 

@@ -73,6 +73,8 @@ static enum likeness compare_event(const struct decoder *decoder, const struct e
 			       ? SAME
 			       : DIFFERENT;
 	uint32_t allowed = definition ? definition->counters.general : 0;
+	if (design_uses_cesr(candidate->pmu->design))
+		allowed = event_cesr_counters(candidate);
 	if (candidate->tool != wanted->tool ||
 	    (decoder->counters && allowed && !(decoder->counters & allowed)))
 		return DIFFERENT;

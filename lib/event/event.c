@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "event/generic.h"
+
 static unsigned excluded_rings(const struct event_modifiers *modifiers)
 {
 	if (!modifiers->user && !modifiers->kernel && !modifiers->hypervisor)
@@ -41,14 +43,22 @@ static bool same_code(const struct event *a, const struct event *b)
 	       a->config[0] == b->config[0];
 }
 
-/* On a Pentium one code means different events on the two counters. */
+uint32_t event_cesr_counters(const struct event *event)
+{
+	const uint64_t cyrix_high_bit = BIT(10);
+	uint64_t code;
+	if (event->definition && event->definition->counters.general)
+		return event->definition->counters.general;
+	if (!event_hardware_code(event, &code) || (code & cyrix_high_bit) || (code & 0x3f) < 0x2a ||
+	    event->pmu->design == DESIGN_PENTIUM)
+		return 0x3;
+	return event->pmu->design == DESIGN_CYRIX && (code & 0x3f) == 0x32 ? 0x2 : 0x1;
+}
+
 static bool same_meaning(const struct event *a, const struct event *b)
 {
-	if (a->pmu->design < DESIGN_PENTIUM || a->pmu->design > DESIGN_CYRIX || !a->definition ||
-	    !b->definition)
-		return true;
-	uint32_t first = a->definition->counters.general, second = b->definition->counters.general;
-	return !first || !second || (first & second);
+	return !design_uses_cesr(a->pmu->design) ||
+	       (event_cesr_counters(a) & event_cesr_counters(b));
 }
 
 bool event_same(const struct event *a, const struct event *b)

@@ -98,6 +98,12 @@ bool event_same_boxes(const struct event *a, const struct event *b);
  */
 bool event_hardware_code(const struct event *event, uint64_t *ret);
 
+/*
+ * The counters of a Pentium or Cyrix on which EVENT has its meaning. From 0x2a on a code is another
+ * event on each, and a raw one is taken as the first counter's.
+ */
+uint32_t event_cesr_counters(const struct event *event);
+
 /* Makes EVENT what it would be if spelt with ":u". Its new name is in ARENA. */
 struct pmuscope_error *event_restrict_to_user(struct event *event, struct arena *arena);
 

@@ -178,6 +178,7 @@ static const uint64_t *hardware_codes(const struct pmu *pmu)
 	};
 	static const uint64_t none[N];
 	static const uint64_t pentium[N] = { 0, 0x16, 0, 0, 0x12 };
+	static const uint64_t pentium_mmx[N] = { 0x30, 0x16, 0, 0, 0x12 };
 	static const uint64_t intel[N] = { 0x3c, 0xc0,	0x4f2e, 0x412e, 0xc4,
 					   0xc5, 0x13c, 0,	0,	0x300 };
 	static const uint64_t k7[N] = { 0x76, 0xc0, 0x77d, 0x77e, 0xc2, 0xc3, 0, 0xd0, 0xd1 };
@@ -187,9 +188,10 @@ static const uint64_t *hardware_codes(const struct pmu *pmu)
 	static const uint64_t arm[N] = { 0x11, 0x08, 0x04, 0x03, 0, 0x10, 0x1d, 0x23, 0x24 };
 	switch (pmu->design) {
 	case DESIGN_PENTIUM:
-	case DESIGN_PENTIUM_MMX:
 	case DESIGN_CYRIX:
 		return pentium;
+	case DESIGN_PENTIUM_MMX:
+		return pentium_mmx;
 	case DESIGN_AMD_K7:
 	case DESIGN_AMD_BULLDOZER:
 		return k7;

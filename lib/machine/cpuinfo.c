@@ -38,7 +38,7 @@ bool cpuinfo_has_flag(const char *cpuinfo, const char *flag)
 	return false;
 }
 
-static bool number_field(const char *cpuinfo, const char *key, unsigned *ret)
+bool cpuinfo_number_field(const char *cpuinfo, const char *key, unsigned *ret)
 {
 	AUTO_TEXT value = { 0 };
 	uint64_t number;
@@ -55,10 +55,10 @@ static bool x86_identity(const char *cpuinfo, struct cpu_identity *ret)
 	AUTO_TEXT flags = { 0 };
 	unsigned family, model, stepping = 0;
 	if (!cpuinfo_field(cpuinfo, "vendor_id", &vendor) ||
-	    !number_field(cpuinfo, "cpu family", &family) ||
-	    !number_field(cpuinfo, "model", &model))
+	    !cpuinfo_number_field(cpuinfo, "cpu family", &family) ||
+	    !cpuinfo_number_field(cpuinfo, "model", &model))
 		return false;
-	number_field(cpuinfo, "stepping", &stepping); /* may say "unknown" */
+	cpuinfo_number_field(cpuinfo, "stepping", &stepping); /* may say "unknown" */
 	struct legacy_features features = {
 		.stated = cpuinfo_field(cpuinfo, "flags", &flags),
 		.mmx = cpuinfo_has_flag(cpuinfo, "mmx"),
@@ -71,11 +71,11 @@ static bool x86_identity(const char *cpuinfo, struct cpu_identity *ret)
 static bool arm_identity(const char *cpuinfo, struct cpu_identity *ret)
 {
 	unsigned implementer, part, variant = 0, revision = 0;
-	if (!number_field(cpuinfo, "CPU implementer", &implementer) ||
-	    !number_field(cpuinfo, "CPU part", &part))
+	if (!cpuinfo_number_field(cpuinfo, "CPU implementer", &implementer) ||
+	    !cpuinfo_number_field(cpuinfo, "CPU part", &part))
 		return false;
-	number_field(cpuinfo, "CPU variant", &variant);
-	number_field(cpuinfo, "CPU revision", &revision);
+	cpuinfo_number_field(cpuinfo, "CPU variant", &variant);
+	cpuinfo_number_field(cpuinfo, "CPU revision", &revision);
 	/* The architecture field is 0xf on every arm64 core; cpuinfo prints 8 instead. */
 	identity_from_midr((uint64_t)implementer << 24 | (variant & 0xf) << 20 | 0xf << 16 |
 				   (part & 0xfff) << 4 | (revision & 0xf),

@@ -64,6 +64,9 @@ struct topology {
 struct pmuscope_error *machine_online_cpus(struct machine *machine, const struct cpu_list **ret);
 struct pmuscope_error *machine_topology(struct machine *machine, const struct topology **ret);
 
+/* The online cores in the package that holds CPU. */
+struct pmuscope_error *machine_cores_in_package(struct machine *machine, int cpu, unsigned *ret);
+
 /* At least one, big cores first. Where the kernel has none they are descriptions, with no box. */
 struct pmuscope_error *machine_core_pmus(struct machine *machine, const struct pmu *const **ret,
 					 size_t *n_ret);

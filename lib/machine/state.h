@@ -64,5 +64,6 @@ struct pmuscope_error *machine_list_directory(struct machine *machine, struct na
 
 /* The value after "KEY :" in the first processor's part of proc/cpuinfo. */
 bool cpuinfo_field(const char *cpuinfo, const char *key, struct text *value);
+bool cpuinfo_number_field(const char *cpuinfo, const char *key, unsigned *ret);
 bool cpuinfo_has_flag(const char *cpuinfo, const char *flag);
 bool cpuinfo_identity(const char *cpuinfo, struct cpu_identity *ret);

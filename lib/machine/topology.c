@@ -4,6 +4,19 @@
 #include "base/number.h"
 #include "machine/state.h"
 
+static struct pmuscope_error *list_cpu_directories(struct machine *machine, struct text *out)
+{
+	struct name_list entries;
+	TRY(machine_list_directory(machine, &entries, CPU_DIRECTORY));
+	for (size_t i = 0; i < entries.n; i++) {
+		uint64_t cpu;
+		const char *name = entries.names[i];
+		if (starts_with(name, "cpu") && parse_unsigned(name + 3, 10, &cpu))
+			text_printf(out, "%s%s", out->length ? "," : "", name + 3);
+	}
+	return NULL;
+}
+
 struct pmuscope_error *machine_online_cpus(struct machine *machine, const struct cpu_list **ret)
 {
 	*ret = &machine->online;
@@ -14,6 +27,8 @@ struct pmuscope_error *machine_online_cpus(struct machine *machine, const struct
 	TRY(machine_read_file(machine, &listed, &found, CPU_DIRECTORY "/online"));
 	if (!listed.length && machine_is_local(machine)) /* a container with no sysfs */
 		text_printf(&listed, "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
+	if (!listed.length)
+		TRY(list_cpu_directories(machine, &listed));
 	TRY_ALLOC(!listed.failed);
 	return cpu_list_parse(&machine->arena, listed.length ? listed.data : "0", &machine->online);
 }
@@ -95,5 +110,32 @@ struct pmuscope_error *machine_topology(struct machine *machine, const struct to
 	TRY(read_nodes(machine, &topology));
 	count_levels(&topology);
 	machine->topology = topology;
+	return NULL;
+}
+
+static bool same_core(const struct cpu_place *a, const struct cpu_place *b)
+{
+	return a->package == b->package && a->die == b->die && a->core == b->core;
+}
+
+struct pmuscope_error *machine_cores_in_package(struct machine *machine, int cpu, unsigned *ret)
+{
+	/* Without core ids the topology takes each thread for a core. */
+	AUTO_TEXT cpuinfo = { 0 };
+	if (read_level(machine, cpu, "core_id", -1) < 0 &&
+	    machine_read_text(machine, &cpuinfo, "proc/cpuinfo") &&
+	    cpuinfo_number_field(text_string(&cpuinfo), "cpu cores", ret))
+		return NULL;
+	const struct topology *topology;
+	TRY(machine_topology(machine, &topology));
+	const struct cpu_place *places = topology->places;
+	int package = read_level(machine, cpu, "physical_package_id", 0);
+	*ret = 0;
+	for (size_t i = 0; i < topology->online.n; i++) {
+		size_t first = 0;
+		while (!same_core(&places[first], &places[i]))
+			first++;
+		*ret += first == i && places[i].package == package;
+	}
 	return NULL;
 }

@@ -154,6 +154,9 @@ static const char *describe_core(struct subject *subject)
 	bool intel = pmu_is_intel_core(pmu);
 	demand->extra_value = event->config[1];
 	if (!event_hardware_code(event, &subject->code)) {
+		if (design_among(pmu, DESIGNS(PENTIUM, CYRIX)))
+			return "this CPU has no such event; 'pmuscope list' shows those that it "
+			       "has";
 		if (!subject->through_kernel)
 			return "only the kernel knows its code; use the vendor's name for it";
 		if (!intel || event->generic_type != PERF_TYPE_HW_CACHE) {
@@ -168,7 +171,9 @@ static const char *describe_core(struct subject *subject)
 	uint64_t by_code = rules_core_general(pmu, subject->identity, subject->code);
 	if (intel)
 		return describe_intel(subject, by_code);
-	if (pmu->design == DESIGN_ARMV8) {
+	if (design_among(pmu, DESIGNS(PENTIUM, CYRIX))) {
+		by_code = event_cesr_counters(event);
+	} else if (pmu->design == DESIGN_ARMV8) {
 		bool cycles = subject->code == ARM_CYCLES, long_counter = event->config[1] & 1;
 		by_code |= cycles ? FIXED(0) : 0;
 		demand->paired = long_counter && !cycles;

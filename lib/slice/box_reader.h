@@ -19,6 +19,7 @@ struct box_counter {
 	int fd;
 	uint32_t address;
 	uint64_t last, total;
+	uint64_t missed_ns; /* by the kernel's times, before the first reading */
 };
 
 struct boxes {

@@ -56,6 +56,9 @@ static struct pmuscope_error *choose_event(struct boxes *boxes)
 {
 	const struct cpu_identity *identity = machine_identity(boxes->machine);
 	const char *spelling = boxes->options.event;
+	/* The name without a unit mask is how manuals and papers speak of every lookup. */
+	if (spelling && equal_ignoring_case(spelling, "UNC_CBO_CACHE_LOOKUP"))
+		spelling = NULL;
 	if (!spelling && (lacks_lookup_event(identity) || !(spelling = lookup_event(identity))))
 		return no_lookup_event(boxes->machine);
 	TRY(event_list_parse(&boxes->list, spelling));
@@ -67,6 +70,12 @@ static struct pmuscope_error *choose_event(struct boxes *boxes)
 		return error_new(PMUSCOPE_ERROR_INVALID,
 				 "%s is not counted by the boxes of an uncore unit; count it with "
 				 "'pmuscope stat', or see 'pmuscope list uncore'",
+				 spelling);
+	const struct event_modifiers *modifiers = &boxes->list.events[0].modifiers;
+	if (modifiers->user != modifiers->kernel)
+		return error_new(PMUSCOPE_ERROR_INVALID,
+				 "a box cannot tell user mode from kernel mode; leave the modifier "
+				 "out of %s",
 				 spelling);
 	return NULL;
 }

@@ -1,9 +1,9 @@
 /* The boxes of any uncore unit, through the kernel's PMUs. */
 #include <errno.h>
+#include <sys/param.h>
 
 #include "count/diagnosis.h"
 #include "count/msr/settings.h"
-#include "count/msr/survey.h"
 #include "slice/box_reader.h"
 
 /* PERF_FORMAT_TOTAL_TIME_ENABLED and _RUNNING. */
@@ -69,7 +69,7 @@ static struct pmuscope_error *count_present(struct boxes *boxes)
 	AUTO(pmuscope_error) unknown_model = msr_table_for(boxes->machine, &table);
 	unsigned cores = 0;
 	if (!unknown_model && layout->one_per_slice && table.config_counts_graphics)
-		TRY(cores_in_package(boxes->machine, layout->boxes[0].cpu, &cores));
+		TRY(machine_cores_in_package(boxes->machine, layout->boxes[0].cpu, &cores));
 	if (layout->n_present < cores)
 		layout->n_present = cores;
 	return NULL;
@@ -121,12 +121,16 @@ static struct pmuscope_error *read_counters(struct boxes *boxes, uint64_t *count
 	const struct kernel *kernel = machine_kernel(boxes->machine);
 	for (size_t i = 0; i < boxes->layout.n_boxes; i++) {
 		struct box_counter *counter = &boxes->counters[i];
-		struct record record;
+		struct record record = { 0 };
 		ssize_t size =
 			kernel->read_event(kernel->self, counter->fd, &record, sizeof(record));
 		if (size < 0)
 			return error_from_errno((int)-size, "cannot read %s", boxes->all[i].name);
-		if (size != sizeof(record) || record.running_ns < record.enabled_ns)
+		/* An event can reach its counter a moment after it is enabled. */
+		uint64_t missed_ns = record.enabled_ns - MIN(record.running_ns, record.enabled_ns);
+		if (!counts)
+			counter->missed_ns = missed_ns;
+		if (size != sizeof(record) || missed_ns > counter->missed_ns)
 			return error_new(PMUSCOPE_ERROR_BUSY,
 					 "%s has no free counter, so the boxes cannot be compared; "
 					 "stop whatever else is counting uncore events",

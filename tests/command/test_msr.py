@@ -3,6 +3,7 @@ import errno
 import resource
 import signal
 import struct
+import sys
 
 import pytest
 
@@ -288,6 +289,20 @@ def test_a_signal_after_any_access_leaves_nothing_that_cannot_be_restored(tmp_pa
         assert machine.controls() == before and not machine.journal.exists(), access
 
 
+@pytest.mark.parametrize("words", [["stat", "-e", "branches", "true"], ["scan", "-n", 1, "-I", 1]])
+def test_a_failure_to_restore_is_a_failure_of_the_run(tmp_path, words):
+    machine = FakeMsr(tmp_path, "skylake")
+    before = machine.controls()
+    machine.run(*words)
+    machine.fault(fail_from=machine.work("accesses"))  # the last write
+    message = machine.run(*words, status=1).stderr
+    assert "doctor --restore" in message and "warning" not in message
+    assert machine.controls() != before
+    machine.fault(fail_from=0)
+    machine.run("doctor", "--restore")
+    assert machine.controls() == before
+
+
 def kill_a_run(machine):
     with machine.start("stat", "-C", 0, "-e", "branches,branch-misses", "cat") as process:
         process.kill()
@@ -357,4 +372,20 @@ def test_a_plain_file_serves_as_the_device_and_ends_as_it_began(tmp_path, model,
     device = root / "dev/cpu/0/msr"
     device.write_bytes(content)
     run(words[0], "--sysroot", root, "--backend", "msr", *words[1:])
+    assert device.read_bytes() == content
+
+
+def test_a_plain_file_can_count_in_a_c_box_whose_select_the_counter_overlaps(tmp_path):
+    root = FakeMsr(tmp_path, "skylake").root
+    content = bytearray(0x3000)
+    struct.pack_into("<Q", content, 0x396, 3)
+    struct.pack_into("<Q", content, 0x706, 2**44 - 5)
+    device = root / "dev/cpu/0/msr"
+    device.write_bytes(content)
+    count_on = f"open({str(device)!r}, 'r+b')"
+    work = f"import os; f = {count_on}; os.pwrite(f.fileno(), (7).to_bytes(8, 'little'), 0x706)"
+    done = run("scan", "--sysroot", root, "--backend", "msr", "--format", "json", "-I", 60000,
+               sys.executable, "-c", work)
+    assert strict_json(done.stdout)["totals"] == [12, 0]
+    struct.pack_into("<Q", content, 0x706, 7)
     assert device.read_bytes() == content

@@ -344,6 +344,32 @@ def test_a_pentium_code_stays_on_the_counter_where_it_has_its_meaning(tmp_path):
     assert document["groups"][0]["registers"] == {"0x11": "0xeb00eb"}
 
 
+@pytest.mark.parametrize("model, codes, counters", [
+    ("pentium-mmx", [0x16, 0x2b], ["gp1", "gp0"]),
+    ("cyrix-mii", [0x32, 0x31], ["gp1", "gp0"]),
+    ("cyrix-mii", [0x48, 0x31], ["gp1", "gp0"]),
+])
+def test_a_raw_pentium_code_means_the_same_whatever_is_beside_it(model, codes, counters):
+    events = [f"cpu/event={code:#x}/" for code in codes]
+    (group,) = run_json("plan", "--model", model, "--backend", "msr", *events)["groups"]
+    assert seats(group) == dict(zip(events, counters))
+
+
+def test_of_the_pentiums_only_the_mmx_has_an_event_for_cycles():
+    words = ["--backend", "msr", "instructions:u", "cycles:u"]
+    (group,) = run_json("plan", "--model", "pentium-mmx", *words)["groups"]
+    assert group["registers"] == {"0x11": "0x9600b0"}
+    on_counter_1 = run_json("decode", "--model", "pentium-mmx", "0xb00000")["events"]
+    assert [each["name"] for each in on_counter_1] == ["DATA_CACHE_TLB_MISS_STALL_DURATION"]
+    assert "no such event" in run("plan", "--model", "pentium", *words, status=1).stderr
+
+
+def test_assuming_smt_off_gives_the_registers_of_eight_counters():
+    (group,) = plan("skylake", "--backend", "msr", "--smt", "off", unconstrained(8))["groups"]
+    assert set(group["registers"]) == {hex(0x186 + i) for i in range(8)} | {"0x38f"}
+    assert group["registers"]["0x38f"] == "0xff"
+
+
 def test_arm_cycles_have_their_own_counter():
     model = "0x00000000410fd0c0"
     assert seats(plan(model, "cycles," + raw(*range(1, 7)))["groups"][0])["cycles"] == "fixed0"

@@ -47,6 +47,27 @@ def test_each_client_family_through_its_registers(tmp_path, model, cores, observ
     assert machine.controls() == before
 
 
+@pytest.mark.parametrize("model, cores, field, present, observed", [
+    ("skylake", 4, 3, 2, 2),
+    ("skylake", 4, 0, 4, 4),
+    ("coffeelake", 8, 8, 8, 8),
+    ("cometlake", 10, 9, 10, 8),
+    ("rocketlake", 8, 10, 10, 8),
+])
+def test_the_number_of_boxes_is_the_registers_wherever_that_is_documented(tmp_path, model, cores,
+                                                                          field, present, observed):
+    machine = FakeMsr(tmp_path, model, cores)
+    machine.work("set", 0, 0x396, field)
+    document = machine.scan(*QUICK)
+    assert (document["slices_present"], document["slices_observed"]) == (present, observed)
+
+
+def test_the_bare_name_of_the_lookup_event_is_every_lookup(tmp_path):
+    machine = FakeMsr(tmp_path, "skylake")
+    machine.scan("-e", "unc_cbo_cache_lookup", *QUICK)
+    assert (0x700, 0x408f34) in machine.writes()
+
+
 def test_a_partial_sum_is_never_called_the_total(tmp_path):
     machine = FakeMsr(tmp_path, "cometlake", 10, lookups_per_read=100)
     text = machine.run("scan", *QUICK).stdout
@@ -90,6 +111,7 @@ def test_the_original_layout_at_full_width(tmp_path, step, row):
     (["-c", "-1"], 2, "from 1"),
     (["-c", "two"], 2, "from 1"),
     (["-I", 0], 2, "milliseconds"),
+    (["-e", "UNC_CBO_CACHE_LOOKUP.ANY_MESI:u"], 2, "cannot tell user mode"),
     (["-e", "cycles"], 2, "pmuscope stat"),
     (["-e", "uncore_cbox/event=1/,uncore_cbox/event=2/"], 2, "one at a time"),
     (["-e", "uncore_arb/event=0x81,umask=1/"], 1, "does not program uncore_arb"),
@@ -290,6 +312,24 @@ def test_the_kernels_eight_boxes_on_ten_cores_are_eight_of_ten(tmp_path):
                       "machine model=0xa5 cpus=20 smt=1\nuncore name=uncore_cbox boxes=8\n")
     assert "8 of 10 slices" in kernel.run("scan", *QUICK).stdout
     assert "8 of 10" in kernel.run("scan", "-c", 9, status=1).stderr
+
+
+@pytest.mark.parametrize("pattern, cpuinfo", [("online", ""),
+                                              ("cpu*/topology/core_id", "cpu cores\t: 10\n")])
+def test_the_cores_are_counted_in_a_sparse_root(tmp_path, pattern, cpuinfo):
+    kernel = FakePerf(tmp_path,
+                      "machine model=0xa5 cpus=20 smt=1\nuncore name=uncore_cbox boxes=8\n")
+    scan_on(kernel)
+    for path in (kernel.root / "sys/devices/system/cpu").glob(pattern):
+        path.write_text("")
+    path = kernel.root / "proc/cpuinfo"
+    path.write_text(cpuinfo + path.read_text())
+    assert scan_on(kernel)["slices_present"] == 10
+
+
+def test_a_box_that_reached_its_counter_a_moment_late_still_counts(tmp_path):
+    kernel = FakePerf(tmp_path, "machine model=0x5e late=300\nuncore name=uncore_cbox boxes=4\n")
+    assert len(scan_on(kernel)["samples"]) == 2
 
 
 def test_a_lookup_event_without_a_state_filter_gets_one(tmp_path):

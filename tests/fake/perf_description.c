@@ -56,6 +56,7 @@ static void read_machine(struct fake_perf *fake, char *rest)
 		{ "hypervisor", .number = &fake->hypervisor },
 		{ "watchdog", .number = &fake->watchdog },
 		{ "step", .number = &fake->step_ns },
+		{ "late", .number = &fake->late_ns },
 	};
 	read_settings(rest, settings, ARRAY_LENGTH(settings));
 }

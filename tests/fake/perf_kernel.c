@@ -208,7 +208,7 @@ static ssize_t read_event(void *self, int fd, void *buffer, size_t size)
 	uint64_t format = event->attr.read_format, words[256] = { whole_count(event) };
 	size_t n = 1;
 	if (format & PERF_FORMAT_TOTAL_TIME_ENABLED)
-		words[n++] = event->enabled_ns;
+		words[n++] = event->enabled_ns + fake->late_ns;
 	if (format & PERF_FORMAT_TOTAL_TIME_RUNNING)
 		words[n++] = event->running_ns;
 	if (format & PERF_FORMAT_GROUP) {

@@ -8,6 +8,7 @@
  *            midr=0        not 0: an arm64 CPU, in place of the first three
  *            watchdog=0    1: the watchdog holds the cycle counter, or else counter 0
  *            step=1000000000    nanoseconds that pass in each round of reads; 0: none
+ *            late=0        nanoseconds for which each event was enabled before it first ran
  *   access   paranoid=-1 perfmon=0 admin=0 lockdown=0 seccomp=ERRNO (0: no filter)
  *   core     name=cpu type=4 general=4 fixed=3 cpus=LIST
  *            taken=MASK    general counters that someone else's pinned events hold

@@ -43,7 +43,8 @@ struct fake_perf {
 	struct kernel kernel;
 
 	const char *vendor;
-	int64_t family, model, midr, n_cpus, n_packages, smt, hypervisor, watchdog, step_ns;
+	int64_t family, model, midr, n_cpus, n_packages, smt, hypervisor, watchdog, step_ns,
+		late_ns;
 	int64_t paranoid, perfmon, admin, lockdown, seccomp;
 	struct fake_pmu *pmus;
 	size_t n_pmus;

@@ -276,6 +276,13 @@ static struct pmuscope_error *msr_tick(struct counting *counting, uint64_t *next
 	return NULL;
 }
 
+static struct pmuscope_error *msr_finish(struct counting *counting)
+{
+	struct msr_state *state = counting->state;
+	state->spoilt = true; /* the counters are no longer ours to read */
+	return msr_guard_restore(state->guard);
+}
+
 static void msr_close(struct counting *counting)
 {
 	struct msr_state *state = counting->state;
@@ -293,6 +300,7 @@ const struct count_backend *msr_backend(void)
 		.disable = msr_disable,
 		.read = msr_read,
 		.tick = msr_tick,
+		.finish = msr_finish,
 		.close = msr_close,
 	};
 	return &backend;

@@ -108,6 +108,20 @@ static struct pmuscope_error *just_taken(const struct msr_register *described, i
 			 described->name, cpu, value);
 }
 
+/* In a plain file, the last bytes of a C-Box's select can be the first of its counter. */
+static struct pmuscope_error *leave_out_counter(struct msr_guard *guard,
+						const struct msr_register *described,
+						struct msr_change *change)
+{
+	struct msr_device device;
+	TRY(guard_device(guard, change->cpu, &device));
+	uint32_t distance = described->unit->counter - described->unit->select;
+	if (device.plain_file && described->kind == KIND_SELECT && distance < sizeof(uint64_t) &&
+	    !(described->writable >> 8 * distance))
+		change->mask &= low_bits(8 * distance);
+	return NULL;
+}
+
 struct pmuscope_error *msr_guard_stage(struct msr_guard *guard, int cpu, uint32_t address,
 				       uint64_t mask, uint64_t value)
 {
@@ -125,8 +139,9 @@ struct pmuscope_error *msr_guard_stage(struct msr_guard *guard, int cpu, uint32_
 		TRY(msr_guard_read(guard, cpu, address, &change.before));
 		if (change.before & mask & running_bits(&described))
 			return just_taken(&described, cpu, change.before);
+		TRY(leave_out_counter(guard, &described, &change));
 	}
-	change.wanted = change.seen = (change.before & ~mask) | (value & mask);
+	change.wanted = change.seen = (change.before & ~change.mask) | (value & change.mask);
 	return guard_add_change(guard, &change);
 }
 

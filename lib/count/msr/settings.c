@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "machine/models.h"
 
 #define AMD_MERGE_SELECT UINT64_C(0xf004000ff)
 #define AMD_GUEST_ONLY BIT(40)
@@ -188,11 +189,17 @@ unsigned msr_box_number(const struct pmu_box *box)
 }
 
 struct pmuscope_error *msr_group_settings(struct machine *machine, const struct plan *plan,
-					  const struct plan_group *group, struct msr_settings *ret)
+					  const struct plan_group *group, bool smt,
+					  struct msr_settings *ret)
 {
 	struct msr_table table;
 	ret->n = 0;
 	TRY(msr_table_for(machine, &table));
+	/* A plan may assume that SMT is off where it is on, which gives some cores more counters.
+	 */
+	struct msr_unit *core = &table.units[0];
+	if (!smt && core->design >= DESIGN_SANDY_BRIDGE && core->design <= DESIGN_SKYLAKE)
+		core->counters.general = design_counters(core->design, false).general;
 	for (size_t i = 0; i < group->n_slots; i++) {
 		const struct plan_slot *slot = &plan->slots[group->first_slot + i];
 		const struct event *event = &slot->event;

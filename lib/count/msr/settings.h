@@ -23,10 +23,12 @@ struct msr_settings {
 /*
  * The registers of one group of a PLAN_FOR_MSR plan; for an uncore unit, those of each of its boxes
  * that the group names, or of the first. None for a PMU that the back end does not program, such
- * as the software events or a server's boxes. An unknown model is an error.
+ * as the software events or a server's boxes. An unknown model is an error. SMT is as the plan
+ * assumed.
  */
 struct pmuscope_error *msr_group_settings(struct machine *machine, const struct plan *plan,
-					  const struct plan_group *group, struct msr_settings *ret);
+					  const struct plan_group *group, bool smt,
+					  struct msr_settings *ret);
 
 /* Adds what SLOT needs of UNIT, or fails if the unit cannot count it. */
 struct pmuscope_error *msr_settings_add(struct msr_settings *settings, const struct msr_unit *unit,

@@ -121,27 +121,14 @@ void msr_describe_holders(const struct msr_holders *holders, uint32_t general, u
 	}
 }
 
-static bool same_core(const struct cpu_place *a, const struct cpu_place *b)
+/* Up to Comet Lake. What the field says beyond six is not documented, but each core has a slice. */
+static unsigned slices_beside_graphics(unsigned stated, unsigned cores)
 {
-	return a->package == b->package && a->die == b->die && a->core == b->core;
-}
-
-struct pmuscope_error *cores_in_package(struct machine *machine, int cpu, unsigned *ret)
-{
-	const struct topology *topology;
-	TRY(machine_topology(machine, &topology));
-	const struct cpu_place *places = topology->places;
-	int package = places[0].package;
-	for (size_t i = 0; i < topology->online.n; i++)
-		package = places[i].cpu == cpu ? places[i].package : package;
-	*ret = 0;
-	for (size_t i = 0; i < topology->online.n; i++) {
-		size_t first = 0;
-		while (!same_core(&places[first], &places[i]))
-			first++;
-		*ret += first == i && places[i].package == package;
-	}
-	return NULL;
+	enum {
+		MOST_DOCUMENTED = 6
+	};
+	unsigned slices = stated ? stated - 1 : 0;
+	return (slices && slices <= MOST_DOCUMENTED) || slices > cores ? slices : cores;
 }
 
 static struct pmuscope_error *count_slices(struct msr_guard *guard, struct machine *machine,
@@ -150,17 +137,16 @@ static struct pmuscope_error *count_slices(struct msr_guard *guard, struct machi
 	uint64_t config;
 	unsigned cores;
 	TRY(msr_guard_read(guard, cpu, MSR_CBO_CONFIG, &config));
-	TRY(cores_in_package(machine, cpu, &cores));
+	TRY(machine_cores_in_package(machine, cpu, &cores));
 	unsigned stated = config & 0xf;
 	if (machine_is_described(machine))
 		*ret = in_table;
 	else if (msr_guard_table(guard)->config_counts_graphics)
-		/* Each core has a slice, and what the field says beyond six is not documented. */
-		*ret = stated > cores ? stated - 1 : cores;
+		*ret = slices_beside_graphics(stated, cores);
 	else if (msr_guard_is_blind(guard))
 		*ret = cores < in_table ? cores : in_table;
 	else
-		*ret = stated < in_table ? stated : in_table;
+		*ret = stated;
 	return NULL;
 }
 

@@ -41,6 +41,3 @@ struct pmuscope_error *msr_require_cboxes(struct machine *machine);
 /* Of the package that holds CPU. An error if there is none that answers. */
 struct pmuscope_error *msr_find_cboxes(struct msr_guard *guard, struct machine *machine, int cpu,
 				       struct msr_cboxes *ret);
-
-/* The online cores in the package that holds CPU. */
-struct pmuscope_error *cores_in_package(struct machine *machine, int cpu, unsigned *ret);
