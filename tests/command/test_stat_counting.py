@@ -67,8 +67,12 @@ def test_a_breakpoint_counts_each_store():
 
 
 def test_a_tracepoint_counts_each_exec():
-    done = run_with_mount("-t tracefs tracefs /sys/kernel/tracing", PMUSCOPE, "stat", "-x,", "-e",
-                          "sched:sched_process_exec", "sh", "-c", f"{WORKLOAD}; {WORKLOAD}; :")
+    words = ["stat", "-x,", "-e", "sched:sched_process_exec", "sh", "-c",
+             f"{WORKLOAD}; {WORKLOAD}; :"]
+    if os.access("/sys/kernel/tracing/events", os.R_OK):
+        done = run(*words)
+    else:
+        done = run_with_mount("-t tracefs tracefs /sys/kernel/tracing", PMUSCOPE, *words)
     assert done.stderr.startswith("3,,sched:sched_process_exec,")
 
 
