@@ -1,6 +1,7 @@
 #include "child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -101,6 +102,17 @@ void supervisor_close(struct supervisor *supervisor)
 	supervisor->is_open = false;
 }
 
+static void redirect(enum child_streams streams)
+{
+	int nothing = streams == STREAMS_INHERITED ? -1 : open("/dev/null", O_RDWR | O_CLOEXEC);
+	if (nothing < 0)
+		return;
+	dup2(nothing, STDIN_FILENO);
+	if (streams == STREAMS_DISCARDED)
+		dup2(nothing, STDERR_FILENO);
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
 /* In the child. It must be safe after vfork(): system calls only, and no return. */
 __attribute__((noreturn)) static void become_command(const struct supervisor *supervisor,
 						     bool waits)
@@ -110,6 +122,7 @@ __attribute__((noreturn)) static void become_command(const struct supervisor *su
 	sigaction(SIGCHLD, &supervisor->on_child, NULL);
 	sigprocmask(SIG_SETMASK, &supervisor->mask, NULL);
 	setrlimit(RLIMIT_NOFILE, &supervisor->descriptors);
+	redirect(supervisor->streams);
 	char go;
 	if (waits && TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1)
 		_exit(EXIT_FAILURE);

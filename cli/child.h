@@ -12,6 +12,13 @@
 /* CLOCK_MONOTONIC, which deadlines use. */
 uint64_t monotonic_ns(void);
 
+/* Unless they are inherited, the child's input is empty. */
+enum child_streams {
+	STREAMS_INHERITED,
+	STREAMS_DISCARDED,
+	STREAMS_TO_STANDARD_ERROR,
+};
+
 /*
  * While a supervisor is open, SIGINT, SIGTERM, SIGHUP and SIGQUIT do not end the program but wait
  * for supervisor_wait(), so the caller always leaves through its cleanup. Start one as
@@ -19,6 +26,7 @@ uint64_t monotonic_ns(void);
  */
 struct supervisor {
 	int interrupted_by; /* the last of those signals, or 0 */
+	enum child_streams streams; /* may be set once it is open */
 
 	pid_t child; /* 0: none, or it has ended */
 	/* Of the last child: its own, 128 + signal, 127 if not found, 126 if not runnable. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "count/result_load.h"
 
 enum {
 	MOST_MISSING_NAMED = 100
@@ -321,4 +322,18 @@ struct pmuscope_error *analysis_run(struct analysis *analysis, const struct cli 
 	if (is_explicit(analysis))
 		TRY(name_missing_events(analysis, name));
 	return saved_metrics_store(analysis->saved, !is_explicit(analysis), result);
+}
+
+struct analysis analysis_like(const struct analysis *options)
+{
+	struct analysis copy = *options;
+	copy.workspace.arena = (struct arena){ 0 };
+	return copy;
+}
+
+struct pmuscope_error *analysis_load(struct analysis *analysis, const struct cli *cli,
+				     const char *path, struct result *result)
+{
+	TRY(result_load(path, &terminal_reporter, result));
+	return is_explicit(analysis) ? analysis_run(analysis, cli, path, result) : NULL;
 }

@@ -47,3 +47,10 @@ struct pmuscope_error *analysis_option(void *self, const struct option_spec *opt
  */
 struct pmuscope_error *analysis_run(struct analysis *analysis, const struct cli *cli,
 				    const char *name, struct result *result);
+
+/* One with the same options, for another file. OPTIONS has not been run, and must outlive it. */
+struct analysis analysis_like(const struct analysis *options);
+
+/* Reads a file, and runs the analysis only if -M or -l asks for metrics. */
+struct pmuscope_error *analysis_load(struct analysis *analysis, const struct cli *cli,
+				     const char *path, struct result *result);

@@ -1,9 +1,11 @@
 /* pmuscope report: metrics and the top-down tree from saved counts. */
 #include <math.h>
-#include <string.h>
 
+#include "base/file.h"
 #include "count/result_load.h"
-#include "report/analysis.h"
+#include "page/page.h"
+#include "report/merge.h"
+#include "report/saved_scan.h"
 #include "stat/print.h"
 #include "topdown_tree.h"
 
@@ -86,7 +88,8 @@ static struct pmuscope_error *print_table_and_tree(struct printer *printer,
 }
 
 static struct pmuscope_error *print_report(const struct analysis *analysis,
-					   const struct result *result)
+					   const struct result *result,
+					   struct destination *destination)
 {
 	static const enum layout layouts[] = {
 		[OUTPUT_TEXT] = LAYOUT_TEXT,
@@ -98,14 +101,14 @@ static struct pmuscope_error *print_report(const struct analysis *analysis,
 	TRY_ALLOC(values);
 	struct stat_settings settings = { .layout = layouts[analysis->workspace.format],
 					  .summary = true };
-	AUTO_PRINTER printer = { .out = stdout,
-				 .palette = palette_for(stdout),
+	AUTO_PRINTER printer = { .out = destination->stream,
+				 .palette = destination->palette,
 				 .settings = &settings };
 	struct tree_printer trees = { analysis, &printer, .values = values };
 	printer.print_block = analysis->level ? print_trees : NULL;
 	printer.self = &trees;
 
-	for (size_t i = 0; i < result->n_intervals && !ferror(stdout); i++) {
+	for (size_t i = 0; i < result->n_intervals; i++) {
 		trees.span = &result->intervals[i];
 		TRY(print_interval(&printer, result, trees.span));
 	}
@@ -115,32 +118,81 @@ static struct pmuscope_error *print_report(const struct analysis *analysis,
 	return print_table_and_tree(&printer, &trees, result);
 }
 
-static struct pmuscope_error *run(const struct cli *cli, int argc, char **argv, UNUSED int *status)
+struct request {
+	struct analysis *analysis;
+	struct presentation presentation;
+};
+
+static struct pmuscope_error *take_option(void *self, const struct option_spec *option,
+					  const char *value)
+{
+	struct request *request = self;
+	if (presentation_option(&request->presentation, option->id, value))
+		return NULL;
+	return analysis_option(request->analysis, option, value);
+}
+
+static struct pmuscope_error *report_scan(const struct request *request, const char *path,
+					  const char *content, struct destination *destination)
+{
+	struct workspace *workspace = &request->analysis->workspace;
+	struct saved_scan scan;
+	if (request->analysis->level || workspace->metric_spellings.n)
+		return usage_error("%s is a scan, which has no metrics; leave out -M and -l", path);
+	TRY(saved_scan_parse(path, content, &workspace->arena, &scan));
+	return request->presentation.html ? page_of_scan(destination->stream, &scan)
+					  : saved_scan_print(&scan, workspace->format, destination);
+}
+
+static struct pmuscope_error *report_file(const struct request *request, const struct cli *cli,
+					  const char *path, struct destination *destination)
+{
+	AUTO_TEXT content = { 0 };
+	AUTO_RESULT result = { 0 };
+	TRY(file_read_text(path, RESULT_SIZE_LIMIT, &content));
+	if (!content.length)
+		return error_in_file(path, 0, "the file is empty");
+	if (looks_like_scan(content.data))
+		return report_scan(request, path, content.data, destination);
+	TRY(result_load_text(path, content.data, &terminal_reporter, &result));
+	TRY(analysis_run(request->analysis, cli, path, &result));
+	if (request->presentation.html)
+		return page_of_result(destination->stream, path, &result);
+	if (!result.target && !result.n_command &&
+	    request->analysis->workspace.format == OUTPUT_TEXT)
+		result.target = path;
+	return print_report(request->analysis, &result, destination);
+}
+
+static struct pmuscope_error *run(const struct cli *cli, int argc, char **argv, int *status)
 {
 	AUTO_ANALYSIS analysis = { 0 };
-	AUTO_RESULT result = { 0 };
+	AUTO_DESTINATION destination = { 0 };
+	struct request request = { .analysis = &analysis };
 	struct operands files;
-	TRY(options_parse(cli, argc, argv, analysis_option, &analysis, &files));
-	if (files.n != 1)
-		return usage_error(
-			"report takes one file of saved counts, or - for standard input");
-	const char *path = strcmp(files.words[0], "-") == 0 ? "/dev/stdin" : files.words[0];
-	TRY(result_load(path, &terminal_reporter, &result));
-	TRY(analysis_run(&analysis, cli, path, &result));
-	if (!result.target && !result.n_command && analysis.workspace.format == OUTPUT_TEXT)
-		result.target = path;
-	return print_report(&analysis, &result);
+	TRY(options_parse(cli, argc, argv, take_option, &request, &files));
+	if (!files.n)
+		return usage_error("report takes files of saved counts, or - for standard input");
+	TRY(presentation_open(&request.presentation, files, &destination));
+	if (files.n == 1)
+		TRY(report_file(&request, cli, input_path(files.words[0]), &destination));
+	else
+		TRY(report_merged(cli, &analysis, files, request.presentation.html, &destination,
+				  status));
+	return destination_commit(&destination);
 }
 
 const struct command report_command = {
 	.name = "report",
 	.summary = "Compute metrics and the top-down tree from saved counts, on any machine",
-	.usage = "[OPTION...] FILE",
+	.usage = "[OPTION...] FILE...",
 	.description =
 		"FILE comes from 'pmuscope stat --format json', 'perf stat -x SEPARATOR' or 'perf "
 		"stat -j'. Events are matched by name and then by encoding, and those that are "
 		"missing are named. Without -M or -l it shows what the counts allow. perf's files "
-		"do not name their CPU: give --model or --sysroot unless it is this one.",
-	.options = (const struct option_spec[]){ ANALYSIS_OPTIONS, FORMAT_OPTION, { 0 } },
+		"do not name their CPU: give --model or --sysroot unless it is this one. FILE may "
+		"also come from 'pmuscope scan --format json'. Several files of counts are merged "
+		"into the minimum, mean, maximum and outlier of each count and metric.",
+	.options = (const struct option_spec[]){ ANALYSIS_OPTIONS, PRESENTATION_OPTIONS, { 0 } },
 	.run = run,
 };

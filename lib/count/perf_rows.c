@@ -207,13 +207,24 @@ static bool has_open_terms(const char *text)
 	return open;
 }
 
+/* It has two decimals, so 0.00% may be anything up to 0.005%. */
+static void take_spread(double percent, struct perf_row *row)
+{
+	row->stated_error = (percent > 0.005 ? percent : 0.005) / 100;
+}
+
 /* Separators inside an event's terms are not escaped. */
 static struct pmuscope_error *take_event(const struct fields *fields, size_t first,
 					 struct arena *scratch, struct perf_row *row)
 {
 	size_t end = take_times(fields, first, row);
-	if (end > first + 1 && ends_with(field(fields, end - 1), "%"))
-		end--;
+	if (end > first + 1 && ends_with(field(fields, end - 1), "%")) {
+		const char *spread = field(fields, --end);
+		long double percent;
+		TRY_ALLOC(spread = arena_strndup(scratch, spread, strlen(spread) - 1));
+		if (parse_amount(spread, &percent))
+			take_spread((double)percent, row);
+	}
 	size_t next = first + 1;
 	bool open = has_open_terms(field(fields, first));
 	while (next < end && (open || *fields->separator == ':' || *field(fields, next) == '['))
@@ -380,6 +391,9 @@ struct pmuscope_error *perf_row_from_json(const char *line, struct arena *scratc
 	member_number(object, "interval", "timestamp", &ret->seconds);
 	member_number(object, "event-runtime", "runtime", &ret->running_ns);
 	member_number(object, "pcnt-running", NULL, &ret->percent_running);
+	double spread;
+	if (member_number(object, "variance", NULL, &spread))
+		take_spread(spread, ret);
 	if (!take_value(value, ret))
 		mark_damaged(ret, "\"counter-value\" is not a count");
 	else if (!ret->event || !*ret->event)

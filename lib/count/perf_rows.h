@@ -32,6 +32,7 @@ struct perf_row {
 	const char *unit, *event, *cgroup;
 	bool has_times;
 	double running_ns, percent_running;
+	double stated_error; /* as in struct result_count */
 };
 
 /* The row's texts are in SCRATCH. */

@@ -133,6 +133,7 @@ static struct result_count count_of(struct span span, bool over_time)
 		.pmu = event->pmu,
 		.cgroup = event->cgroup,
 		.unit = event->unit,
+		.stated_error = span.n == 1 ? span.samples->stated_error : 0,
 	};
 	/* Each place repeats the duration. */
 	bool is_duration = starts_with(event->name, "duration_time");

@@ -15,7 +15,7 @@ struct perf_label {
 
 struct perf_sample {
 	long double amount;
-	double running_ns, percent_running;
+	double running_ns, percent_running, stated_error;
 	uint64_t end_ns, elapsed_ns; /* of its interval; 0 outside any */
 	const struct perf_label *event, *place, *box; /* the last two may be NULL */
 	enum count_status status;

@@ -26,6 +26,8 @@ struct result_count {
 	/* VALUE in each repetition, NaN where it was not counted. None for a single run. */
 	double *runs;
 	size_t n_runs;
+	/* Not saved. What `perf stat -r` has in their place: standard error over mean; 0: none. */
+	double stated_error;
 
 	/* On a hybrid CPU: this is the total, with PMU "cpu", and these are its core types. */
 	struct result_count *parts;

@@ -156,6 +156,7 @@ static struct pmuscope_error *take_row(struct perf_reader *reader, const struct 
 		.amount = row->amount,
 		.running_ns = row->running_ns,
 		.percent_running = row->percent_running,
+		.stated_error = row->stated_error,
 		.status = row->status,
 		.line = reader->line,
 	};

@@ -1,0 +1,245 @@
+/* pmuscope compare: two saved results, or two commands run in turn. */
+#include <string.h>
+
+#include "base/number.h"
+#include "compare/operands.h"
+#include "compare/turns.h"
+#include "report/analysis.h"
+
+enum {
+	OPTION_FILES = 1,
+	OPTION_COMMANDS,
+	OPTION_SHELL,
+	OPTION_SHOW_OUTPUT,
+	OPTION_IGNORE_FAILURE,
+	OPTION_CONFIDENCE,
+	OPTION_FAIL_ABOVE,
+	OPTION_FAIL_BELOW,
+};
+
+enum {
+	DEFAULT_CONFIDENCE = 99,
+	MOST_REPEATS = 1000000,
+};
+
+struct request {
+	struct stat_settings *settings;
+	struct analysis *analysis;
+	struct turns *turns;
+	struct comparison *comparison;
+	struct presentation presentation;
+	enum operand_kind kind;
+	const char *only_for[OPERAND_COMMAND + 1]; /* an option that was given, for each kind */
+};
+
+static struct pmuscope_error *take_confidence(struct comparison *comparison, const char *value)
+{
+	double *confidence = &comparison->confidence;
+	const char *end = scan_double(value, confidence);
+	if (!end || (*end && strcmp(end, "%") != 0) || !(*confidence >= 50 && *confidence < 100))
+		return usage_error("--confidence takes a percentage from 50 to below 100, not '%s'",
+				   value);
+	return NULL;
+}
+
+static struct pmuscope_error *take_gate(struct comparison *comparison, const char *value,
+					bool is_floor)
+{
+	struct gate *gate = ARENA_PUSH(comparison->arena, comparison->gates, comparison->n_gates);
+	TRY_ALLOC(gate);
+	return gate_parse(value, is_floor, comparison->arena, gate);
+}
+
+static struct pmuscope_error *take_kind(struct request *request, enum operand_kind kind)
+{
+	if (request->kind && request->kind != kind)
+		return usage_error("--files cannot be used with --commands or --shell");
+	request->kind = kind;
+	return NULL;
+}
+
+static struct pmuscope_error *take_repeats(struct request *request,
+					   const struct option_spec *option, const char *value)
+{
+	uint64_t repeats;
+	TRY(option_number(option, value, 1, MOST_REPEATS, &repeats));
+	request->settings->repeats = (unsigned)repeats;
+	request->comparison->stated_runs = repeats > 1 ? (unsigned)repeats : 0;
+	return NULL;
+}
+
+/* The kind of the operands is not known yet, so both kinds' settings hear what they share. */
+static struct pmuscope_error *take_shared(struct request *request, const struct option_spec *option,
+					  const char *value)
+{
+	switch (option->id) {
+	case OPTION_METRICS:
+	case OPTION_SYSROOT:
+	case OPTION_CATALOG:
+		TRY(stat_option(request->settings, option, value));
+		return analysis_option(request->analysis, option, value);
+	case ANALYSIS_LEVEL:
+	case OPTION_FORMAT:
+		return analysis_option(request->analysis, option, value);
+	case ANALYSIS_CONSTANT:
+	case OPTION_MODEL:
+		request->only_for[OPERAND_FILE] = option->name;
+		return analysis_option(request->analysis, option, value);
+	default:
+		request->only_for[OPERAND_COMMAND] = option->name;
+		return stat_option(request->settings, option, value);
+	}
+}
+
+static struct pmuscope_error *take_option(void *self, const struct option_spec *option,
+					  const char *value)
+{
+	struct request *request = self;
+	if (presentation_option(&request->presentation, option->id, value))
+		return NULL;
+	switch (option->id) {
+	case OPTION_FILES:
+		return take_kind(request, OPERAND_FILE);
+	case OPTION_COMMANDS:
+	case OPTION_SHELL:
+		request->turns->through_shell |= option->id == OPTION_SHELL;
+		return take_kind(request, OPERAND_COMMAND);
+	case OPTION_SHOW_OUTPUT:
+	case OPTION_IGNORE_FAILURE:
+		request->turns->shows_output |= option->id == OPTION_SHOW_OUTPUT;
+		request->turns->ignores_failure |= option->id == OPTION_IGNORE_FAILURE;
+		request->only_for[OPERAND_COMMAND] = option->name;
+		return NULL;
+	case OPTION_CONFIDENCE:
+		return take_confidence(request->comparison, value);
+	case OPTION_FAIL_ABOVE:
+	case OPTION_FAIL_BELOW:
+		return take_gate(request->comparison, value, option->id == OPTION_FAIL_BELOW);
+	case STAT_REPEAT:
+		return take_repeats(request, option, value);
+	default:
+		return take_shared(request, option, value);
+	}
+}
+
+static struct pmuscope_error *take_operands(struct request *request, struct operands operands)
+{
+	if (operands.n != N_SIDES)
+		return usage_error("compare takes two files of saved counts, or two commands, each "
+				   "in quotes: pmuscope compare 'gzip -1 -c big' 'gzip -9 -c big'");
+	if (!request->kind)
+		TRY(classify_operands(operands.words, request->comparison->arena, &request->kind));
+	bool are_files = request->kind == OPERAND_FILE;
+	const char *misplaced = request->only_for[are_files ? OPERAND_COMMAND : OPERAND_FILE];
+	if (misplaced)
+		return usage_error("--%s is for comparing %s, and these are %s", misplaced,
+				   are_files ? "commands" : "files",
+				   are_files ? "files" : "commands");
+	for (size_t side = 0; side < N_SIDES; side++)
+		request->comparison->sides[side].label = operands.words[side];
+	request->settings->topdown_level = request->analysis->level;
+	return NULL;
+}
+
+static struct pmuscope_error *conclude(const struct request *request,
+				       struct destination *destination, int *status)
+{
+	struct comparison *comparison = request->comparison;
+	const struct presentation *presentation = &request->presentation;
+	enum output_format format = request->analysis->workspace.format;
+	TRY(comparison_make(comparison));
+	TRY(gates_judge(comparison));
+	TRY(presentation->html ? comparison_print_page(comparison, destination->stream)
+			       : comparison_print(comparison, format, destination));
+	TRY(destination_commit(destination));
+	/* A log has to show why the job failed, wherever the comparison went. */
+	bool is_on_view = format == OUTPUT_TEXT && !presentation->html && !presentation->path;
+	for (size_t i = 0; i < comparison->n_gates; i++) {
+		if (!comparison->gates[i].failed)
+			continue;
+		*status = *status ?: EXIT_FAILURE;
+		if (!is_on_view)
+			print_message("FAIL: %s", comparison->gates[i].finding);
+	}
+	return NULL;
+}
+
+static struct pmuscope_error *compare_files(const struct request *request, const struct cli *cli,
+					    struct destination *destination, int *status)
+{
+	struct side *sides = request->comparison->sides;
+	AUTO_ANALYSIS analysis_a = analysis_like(request->analysis);
+	AUTO_ANALYSIS analysis_b = analysis_like(request->analysis);
+	AUTO_RESULT a = { 0 };
+	AUTO_RESULT b = { 0 };
+	TRY(analysis_load(&analysis_a, cli, input_path(sides[SIDE_A].label), &a));
+	TRY(analysis_load(&analysis_b, cli, input_path(sides[SIDE_B].label), &b));
+	sides[SIDE_A].result = &a;
+	sides[SIDE_B].result = &b;
+	struct pmuscope_error *error = conclude(request, destination, status);
+	sides[SIDE_A].result = sides[SIDE_B].result = NULL;
+	return error;
+}
+
+static struct pmuscope_error *run(const struct cli *cli, int argc, char **argv, int *status)
+{
+	AUTO_ARENA arena = { 0 };
+	AUTO_ANALYSIS analysis = { 0 };
+	AUTO_STAT_SETTINGS settings = STAT_DEFAULTS;
+	settings.repeats = 0;
+	settings.warmups = 1;
+	AUTO_TURNS turns = { .settings = &settings };
+	struct comparison comparison = { .arena = &arena, .confidence = DEFAULT_CONFIDENCE };
+	struct request request = { &settings, &analysis, &turns, .comparison = &comparison };
+	struct operands operands;
+	TRY(options_parse(cli, argc, argv, take_option, &request, &operands));
+	TRY(take_operands(&request, operands));
+
+	AUTO_DESTINATION destination = { 0 };
+	TRY(presentation_open(&request.presentation, operands, &destination));
+	if (request.kind == OPERAND_FILE)
+		return compare_files(&request, cli, &destination, status);
+	TRY(turns_run(&turns, cli, &comparison, status));
+	return conclude(&request, &destination, status);
+}
+
+/* clang-format off */
+static const struct option_spec options[] = {
+	{ OPTION_FAIL_ABOVE, 0, "fail-above", "NAME=N%",
+	  "Exit with 1 if this count or metric rises by more, or was not measured. Repeatable" },
+	{ OPTION_FAIL_BELOW, 0, "fail-below", "NAME=N%", "The same if it falls by more" },
+	{ OPTION_CONFIDENCE, 0, "confidence", "PERCENT",
+	  "Of all the intervals together; the default is 99" },
+	PRESENTATION_OPTIONS,
+	{ OPTION_FILES, 0, "files", NULL, "A and B are saved results" },
+	{ OPTION_COMMANDS, 0, "commands", NULL, "A and B are commands" },
+	{ OPTION_SHELL, 0, "shell", NULL, "A and B are commands for /bin/sh, which is counted too" },
+	{ STAT_REPEAT, 'r', "repeat", "N",
+	  "Run each N times; the default is 10 to 200, as fit in 2 seconds. For the files of "
+	  "'perf stat -r', its N" },
+	{ STAT_WARMUP, 0, "warmup", "N", "Run each N times first, without counting; the default is 1" },
+	{ STAT_PRE, 0, "pre", "COMMAND", "A shell command before each run, not counted" },
+	{ STAT_MULTIPASS, 0, "multipass", NULL, "Run once for each pass, so that nothing is scaled" },
+	{ OPTION_SHOW_OUTPUT, 0, "show-output", NULL, "Send the commands' output to standard error" },
+	{ OPTION_IGNORE_FAILURE, 0, "ignore-failure", NULL, "Go on when a command fails" },
+	EVENTS_OPTION,
+	EVENT_FILE_OPTION,
+	{ STAT_ALL_USER, 0, "all-user", NULL, "Count user mode only" },
+	ANALYSIS_OPTIONS,
+	{ 0 },
+};
+/* clang-format on */
+
+const struct command compare_command = {
+	.name = "compare",
+	.summary = "Compare two saved results, or two commands run in turn",
+	.usage = "[OPTION...] FILE_A FILE_B\n[OPTION...] 'COMMAND A' 'COMMAND B'",
+	.description =
+		"Gives the change from A to B in each count and metric, with a confidence "
+		"interval, and claims a difference only where noise does not explain it. A file "
+		"comes from 'pmuscope stat -r N --format json', 'perf stat -x' or 'perf stat -j'. "
+		"A "
+		"command is one argument, which is split at blanks and quotes without a shell.",
+	.options = options,
+	.run = run,
+};

@@ -1,0 +1,76 @@
+/* A comparison for programs: JSON and CSV. */
+#include "compare/comparison.h"
+#include "report/grid.h"
+
+static json_t *value_to_json(const struct change *change, size_t side)
+{
+	const struct quantity *quantity = change->sides[side];
+	if (!quantity)
+		return json_null();
+	return json_pack("{so ss so}", "value", json_number_or_null(change->values[side]), "status",
+			 count_status_name(quantity->status), "reason",
+			 json_text(quantity->reason));
+}
+
+static json_t *amount_to_json(double value, struct bounds bounds)
+{
+	return json_pack("{so so so}", "value", json_number_or_null(value), "low",
+			 json_number_or_null(bounds.low), "high", json_number_or_null(bounds.high));
+}
+
+static json_t *change_to_json(const struct change *change)
+{
+	static const char *const verdicts[] = { "noise", "higher", "lower", "no-spread",
+						"unmeasured" };
+	return quantity_to_json(
+		change->quantity,
+		json_pack("{so so so so ss}", "a", value_to_json(change, SIDE_A), "b",
+			  value_to_json(change, SIDE_B), "difference",
+			  amount_to_json(change->difference.change.mean, change->bounds), "percent",
+			  amount_to_json(change->percent, change->percent_bounds), "verdict",
+			  verdicts[change->verdict]));
+}
+
+static json_t *side_to_json(const struct side *side)
+{
+	const struct result *result = side->result;
+	return json_pack("{so so so so}", "source", json_text(side->label), "runs",
+			 result->n_runs ? json_count(result->n_runs) : json_null(), "host",
+			 json_text(result->machine.host), "cpu", json_text(result->machine.id));
+}
+
+static json_t *gate_to_json(const struct gate *gate)
+{
+	return json_pack("{so ss sf sb so}", "name", json_text(gate->name), "fails",
+			 gate->is_floor ? "below" : "above", "percent", gate->limit, "passed",
+			 !gate->failed, "finding", json_text(gate->finding));
+}
+
+struct pmuscope_error *comparison_print_data(const struct comparison *comparison,
+					     enum output_format format, FILE *out)
+{
+	/* clang-format off */
+	static const char *const columns[] = {
+		QUANTITY_COLUMNS, "a.value", "a.status", "b.value", "b.status", "difference.value",
+		"difference.low", "difference.high", "percent.value", "percent.low", "percent.high",
+		"verdict", NULL
+	};
+	/* clang-format on */
+	AUTO_JSON changes = json_array();
+	for (size_t i = 0; i < comparison->n_changes; i++)
+		TRY_ALLOC(!json_array_append_new(changes, change_to_json(&comparison->changes[i])));
+	if (format == OUTPUT_CSV) {
+		print_rows_as_csv(out, columns, changes);
+		warn_of_notes(&comparison->notes);
+		return NULL;
+	}
+	AUTO_JSON limits = json_array();
+	for (size_t i = 0; i < comparison->n_gates; i++)
+		TRY_ALLOC(!json_array_append_new(limits, gate_to_json(&comparison->gates[i])));
+	return output_json(out, json_pack("{so so sb sf so sO sO}", "a",
+					  side_to_json(&comparison->sides[SIDE_A]), "b",
+					  side_to_json(&comparison->sides[SIDE_B]), "paired",
+					  comparison->paired, "confidence", comparison->confidence,
+					  "notes", notes_to_json(&comparison->notes), "changes",
+					  changes, "limits", limits));
+}

@@ -1,0 +1,187 @@
+/* Merged results as text, JSON, CSV and a page. */
+#include <math.h>
+
+#include "page/page.h"
+#include "report/merge.h"
+
+#define OUTLIER_CHANCE 0.01
+
+/* Less than this share of the mean is no outlier, however alike the others are. */
+#define LEAST_DEPARTURE 0.01
+
+static const char legend[] = "The outlier is the file furthest from the mean; * marks one that "
+			     "chance does not explain.";
+
+/* NULL if none is further from the mean than all the others. */
+static const struct extreme *outlier_of(const struct merged_row *row)
+{
+	double mean = row->moments.mean;
+	if (row->moments.n < 3 || row->least.value == row->most.value)
+		return NULL;
+	return mean - row->least.value > row->most.value - mean ? &row->least : &row->most;
+}
+
+static double departure_of(const struct merged_row *row, const struct extreme *extreme)
+{
+	return (extreme->value - row->moments.mean) / fabs(row->moments.mean);
+}
+
+static bool stands_out(const struct merged_row *row, const struct extreme *outlier)
+{
+	return fabs(departure_of(row, outlier)) >= LEAST_DEPARTURE &&
+	       moments_has_outlier(&row->moments, outlier->value, OUTLIER_CHANCE);
+}
+
+static double if_any(const struct merged_row *row, double value)
+{
+	return row->moments.n ? value : NAN;
+}
+
+static const char *name_source(const struct merged *merged, size_t index, struct arena *arena)
+{
+	const struct source *source = &merged->sources[index];
+	if (merged->ranks_are_distinct)
+		return arena_printf(arena, "%s%srank %u", source->host ?: "",
+				    source->host ? " " : "", source->rank);
+	if (merged->hosts_are_distinct)
+		return source->host;
+	return source->host ? arena_printf(arena, "%s (%s)", source->host, source->file)
+			    : source->file;
+}
+
+static void add_outlier(struct grid *grid, const struct merged *merged,
+			const struct merged_row *row)
+{
+	const struct extreme *outlier = outlier_of(row);
+	bool marked = outlier && stands_out(row, outlier);
+	enum tone tone = marked ? TONE_UP : TONE_QUIET;
+	if (outlier && row->moments.mean)
+		grid_printf(grid, tone, "%s%+.1f%%", marked ? "* " : "",
+			    100 * departure_of(row, outlier));
+	else
+		grid_add(grid, tone, "");
+	grid_add(grid, tone, outlier ? name_source(merged, outlier->source, &grid->arena) : "");
+}
+
+/* From the least to the most, with a dot at the mean, on a scale that begins at zero. */
+static const char *draw_range(const struct merged_row *row, struct arena *arena)
+{
+	double from = fmin(row->least.value, 0), span = fmax(row->most.value, 0) - from;
+	if (!row->moments.n || !(span > 0) || !isfinite(span))
+		return "";
+	return arena_printf(
+		arena,
+		"<svg width=\"128\" height=\"13\"><path class=\"guide\" d=\"M4 6.5H124\"/>"
+		"<path class=\"bar\" d=\"M%.1f 3H%.1fv7H%.1fz\"/>"
+		"<circle class=\"mark\" cx=\"%.1f\" cy=\"6.5\" r=\"3\"/></svg>",
+		4 + 120 * (row->least.value - from) / span,
+		4 + 120 * (row->most.value - from) / span,
+		4 + 120 * (row->least.value - from) / span,
+		4 + 120 * (row->moments.mean - from) / span);
+}
+
+static void fill(struct grid *grid, const struct merged *merged, bool with_pictures)
+{
+	grid->columns = "lrrrllrlrl";
+	grid_add_headings(grid, "name|minimum|mean|maximum||range|outlier||files|standing");
+	for (size_t i = 0; i < merged->n_rows; i++) {
+		const struct merged_row *row = &merged->rows[i];
+		const struct quantity *quantity = &row->quantity;
+		grid_add(grid, TONE_PLAIN, quantity_label(quantity, &grid->arena));
+		grid_add_number(grid, if_any(row, row->least.value));
+		grid_add_number(grid, if_any(row, row->moments.mean));
+		grid_add_number(grid, if_any(row, row->most.value));
+		grid_add(grid, TONE_QUIET, quantity->unit);
+		grid_add_markup(grid, with_pictures ? draw_range(row, &grid->arena) : "");
+		add_outlier(grid, merged, row);
+		if (row->moments.n < merged->n_sources)
+			grid_printf(grid, TONE_PLAIN, "%zu of %zu", row->moments.n,
+				    merged->n_sources);
+		else
+			grid_add(grid, TONE_PLAIN, "");
+		grid_add(grid, TONE_PLAIN,
+			 quantity->status ? count_status_name(quantity->status) : "");
+	}
+}
+
+static json_t *extreme_to_json(const struct merged *merged, const struct extreme *extreme)
+{
+	if (!extreme)
+		return json_null();
+	const struct source *source = &merged->sources[extreme->source];
+	return json_pack("{so so so so}", "value", json_number_or_null(extreme->value), "file",
+			 json_text(source->file), "host", json_text(source->host), "rank",
+			 source->has_rank ? json_count(source->rank) : json_null());
+}
+
+static json_t *row_to_json(const struct merged *merged, const struct merged_row *row)
+{
+	const struct extreme *outlier = outlier_of(row);
+	bool any = row->moments.n;
+	return quantity_to_json(
+		&row->quantity,
+		json_pack("{so ss so so so so so so sb}", "files", json_count(row->moments.n),
+			  "status", count_status_name(row->quantity.status), "reason",
+			  json_text(row->quantity.reason), "minimum",
+			  extreme_to_json(merged, any ? &row->least : NULL), "mean",
+			  json_number_or_null(if_any(row, row->moments.mean)), "maximum",
+			  extreme_to_json(merged, any ? &row->most : NULL), "standard_deviation",
+			  json_number_or_null(sqrt(moments_variance(&row->moments))), "outlier",
+			  extreme_to_json(merged, outlier), "stands_out",
+			  outlier && stands_out(row, outlier)));
+}
+
+static struct pmuscope_error *print_data(const struct merged *merged, enum output_format format,
+					 FILE *out)
+{
+	/* clang-format off */
+	static const char *const columns[] = {
+		QUANTITY_COLUMNS, "files", "status", "minimum.value", "mean", "maximum.value",
+		"standard_deviation", "outlier.value", "outlier.file", "outlier.host",
+		"outlier.rank", "stands_out", NULL
+	};
+	/* clang-format on */
+	AUTO_JSON rows = json_array();
+	for (size_t i = 0; i < merged->n_rows; i++)
+		TRY_ALLOC(json_array_append_new(rows, row_to_json(merged, &merged->rows[i])) == 0);
+	if (format == OUTPUT_JSON)
+		return output_json(out, json_pack("{so so sO}", "files",
+						  json_count(merged->n_sources), "notes",
+						  notes_to_json(&merged->notes), "merged", rows));
+	print_rows_as_csv(out, columns, rows);
+	warn_of_notes(&merged->notes);
+	return NULL;
+}
+
+struct pmuscope_error *merged_print(const struct merged *merged, enum output_format format,
+				    struct destination *destination)
+{
+	FILE *out = destination->stream;
+	if (format != OUTPUT_TEXT)
+		return print_data(merged, format, out);
+	AUTO_GRID grid = { 0 };
+	fill(&grid, merged, false);
+	fprintf(out, "Files: %zu\n\n", merged->n_sources);
+	TRY(grid_print(out, destination->palette, &grid));
+	if (merged->n_sources > 2 || merged->notes.n)
+		fputc('\n', out);
+	if (merged->n_sources > 2)
+		print_wrapped(out, legend, 0);
+	print_notes(out, &merged->notes);
+	return NULL;
+}
+
+struct pmuscope_error *merged_print_page(const struct merged *merged, FILE *out)
+{
+	AUTO_GRID grid = { 0 };
+	char subject[32];
+	fill(&grid, merged, true);
+	snprintf(subject, sizeof(subject), "%zu files", merged->n_sources);
+	page_begin(out, "Merged counts: ", subject);
+	page_notes(out, merged->notes.words, merged->notes.n);
+	TRY(page_table(out, &grid));
+	if (merged->n_sources > 2)
+		page_element(out, "p class=\"quiet\"", legend);
+	page_end(out);
+	return NULL;
+}

@@ -1,0 +1,52 @@
+/* Student's t, and the intervals and the test for outliers that rest on it. */
+#pragma once
+
+#include "base/macros.h"
+
+/* The chance that |t| exceeds T, with FREEDOM degrees of freedom (1 or more, whole or not). */
+double student_tails(double t, double freedom);
+
+/* The T for which student_tails() is CHANCE. */
+double student_critical(double chance, double freedom);
+
+/* A mean and its spread, kept up to date value by value. All zero is empty. */
+struct moments {
+	size_t n;
+	double mean;
+	double squares; /* of the deviations from the mean */
+};
+
+void moments_add(struct moments *moments, double value);
+
+/* The sample's variance; NaN below two values. */
+double moments_variance(const struct moments *moments);
+
+/* Grubbs's test: is EXTREME, one of the values, further out than they would put it with CHANCE? */
+bool moments_has_outlier(const struct moments *moments, double extreme, double chance);
+
+/* A mean and the variance of that mean, which is NaN if there is no telling. */
+struct estimate {
+	double mean, variance, freedom;
+};
+
+/* How B differs from A. */
+struct difference {
+	struct estimate base; /* A */
+	struct estimate change; /* B - A */
+	double covariance; /* of those two */
+};
+
+/* Welch's method, for runs that have nothing to do with each other. */
+struct difference difference_of_independent(struct estimate a, struct estimate b);
+
+/* For runs made in pairs. A pair with a NaN is left out. */
+struct difference difference_of_pairs(const double *a, const double *b, size_t n_pairs);
+
+/* Both NaN if there is none. */
+struct bounds {
+	double low, high;
+};
+
+/* Intervals that miss the truth with CHANCE: for B - A, and for (B - A) / |A| (Fieller's). */
+struct bounds difference_bounds(const struct difference *difference, double chance);
+struct bounds difference_relative_bounds(const struct difference *difference, double chance);
