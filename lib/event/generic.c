@@ -104,7 +104,7 @@ static bool take_word(const char **cursor, const char *synonyms)
 }
 
 #define TAKE_CHOICE(cursor, choices) \
-	take_choice(cursor, (choices)[0], sizeof((choices)[0]), ARRAY_LENGTH(choices))
+	take_choice(cursor, (const char *)&(choices), sizeof((choices)[0]), ARRAY_LENGTH(choices))
 
 static int take_choice(const char **cursor, const char *choices, size_t stride, size_t n)
 {
