@@ -6,15 +6,13 @@
 #include "catalog/index.h"
 #include "catalog/locate.h"
 
-#ifndef EMBEDDED_INDEX
-#define EMBEDDED_INDEX "/dev/null"
+#ifdef EMBEDDED_INDEX
+#define INCLUDE_INDEX ".incbin \"" EMBEDDED_INDEX "\"\n"
+#else
+#define INCLUDE_INDEX ""
 #endif
 
-__asm__(".section .rodata\n"
-	".balign 64\n"
-	"embedded_start: .incbin \"" EMBEDDED_INDEX "\"\n"
-	"embedded_end:\n"
-	".previous");
+__asm__(".section .rodata\n.balign 64\nembedded_start:\n" INCLUDE_INDEX "embedded_end:\n.previous");
 extern const char embedded_start[], embedded_end[];
 
 static const char embedded_name[] = "(inside this program)";
