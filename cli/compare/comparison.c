@@ -88,6 +88,8 @@ static void judge(struct change *change, double chance)
 {
 	change->bounds = difference_bounds(&change->difference, chance);
 	struct bounds share = difference_relative_bounds(&change->difference, chance);
+	if (!change->quantity->is_metric && share.low < -1)
+		share.low = -1; /* a count cannot fall below zero */
 	change->percent_bounds = (struct bounds){ 100 * share.low, 100 * share.high };
 	change->verdict = isnan(change->percent)      ? VERDICT_UNMEASURED
 			  : isnan(change->bounds.low) ? VERDICT_NO_SPREAD

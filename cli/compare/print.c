@@ -18,13 +18,14 @@ static enum tone tone_of(const struct change *change)
 static void add_interval(struct grid *grid, const struct change *change)
 {
 	char low[NUMBER_SIZE], high[NUMBER_SIZE];
+	const char *unit = change->quantity->unit;
 	const struct bounds *percent = &change->percent_bounds, *plain = &change->bounds;
 	if (!isnan(percent->low))
 		grid_printf(grid, TONE_QUIET, "%+.2f%% to %+.2f%%", percent->low, percent->high);
 	else if (!isnan(plain->low))
-		grid_printf(grid, TONE_QUIET, "%s%s to %s%s", plain->low > 0 ? "+" : "",
+		grid_printf(grid, TONE_QUIET, "%s%s to %s%s %s", plain->low > 0 ? "+" : "",
 			    format_number(plain->low, low), plain->high > 0 ? "+" : "",
-			    format_number(plain->high, high));
+			    format_number(plain->high, high), *unit ? unit : "(absolute)");
 	else
 		grid_add(grid, TONE_QUIET, "");
 }

@@ -16,7 +16,8 @@ static const char *const styles[] = {
 	"dl{display:grid;grid-template-columns:max-content 1fr;gap:.1rem 1rem;margin:0 0 1rem}"
 	"dd{margin:0}dt,.quiet,footer{color:var(--quiet)}p{margin:.4rem 0}",
 	"footer{margin-top:2.5rem;font-size:.85rem}summary{cursor:pointer;padding:.15rem 0}",
-	".up{color:var(--up);font-weight:600}.down{color:var(--down);font-weight:600}",
+	"td.up{white-space:pre}.up{color:var(--up);font-weight:600}.down{color:var(--down);font-"
+	"weight:600}",
 	".notes{background:var(--panel);border-left:3px solid var(--up);margin:1rem 0;"
 	"padding:.5rem 1rem .5rem 1.8rem}",
 	".scroll{overflow-x:auto}table{border-collapse:collapse;min-width:50%;font-size:.93rem;"

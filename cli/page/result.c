@@ -90,14 +90,16 @@ static struct pmuscope_error *print_values(FILE *out, const struct result_values
 	grid_add_headings(&grid, "name|value||error||standing|why");
 	for (size_t i = 0; i < values->n_counts; i++)
 		add_count(&grid, &list.items[i], &values->counts[i], &figures[i]);
+	size_t n_count_cells = grid.n_cells;
 	for (size_t i = 0; i < values->n_metrics; i++) {
 		if (!is_total || !values->metrics[i].level)
 			add_metric(&grid, &list.items[values->n_counts + i], &values->metrics[i]);
 	}
 	if (grid.n_cells == strlen(grid.columns))
 		return NULL;
+	bool has_metrics = grid.n_cells > n_count_cells;
 	if (is_total)
-		page_element(out, "h2", values->n_metrics ? "Counts and metrics" : "Counts");
+		page_element(out, "h2", has_metrics ? "Counts and metrics" : "Counts");
 	return page_table(out, &grid);
 }
 

@@ -3,6 +3,7 @@ unit_tests = [
   'bench_code',
   'bench_statistics',
   'result',
+  'statistics',
   'metric',
   'catalog',
   'index',
@@ -30,7 +31,7 @@ foreach name : unit_tests
   program = executable('test_' + name, 'test_' + name + '.c',
     include_directories: test_includes,
     link_with: support_library,
-    dependencies: [modules, cmocka],
+    dependencies: [commands, cmocka],
   )
   test(name, program, workdir: meson.project_source_root(), timeout: 300)
 endforeach
