@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "count/count.h"
+#include "event/tracepoint.h"
 #include "findings.h"
 
 struct pmuscope_error *findings_add(struct findings *findings, struct finding finding,
@@ -133,22 +134,26 @@ static struct pmuscope_error *examine_uncore(struct findings *findings, struct m
 static struct pmuscope_error *examine_tracepoints(struct findings *findings,
 						  struct machine *machine)
 {
-	static const char *const mounts[] = { "sys/kernel/tracing", "sys/kernel/debug/tracing" };
 	struct finding finding = { "tracepoints", .title = "Tracepoints" };
-	for (size_t i = 0; i < ARRAY_LENGTH(mounts); i++) {
-		long long id;
-		if (!machine_read_number(machine, &id, "%s/events/sched/sched_switch/id",
-					 mounts[i]))
-			continue;
-		int errnum = try_event(machine, PERF_TYPE_TRACEPOINT, (uint64_t)id, true, -1);
+	struct tracepoints found;
+	AUTO(pmuscope_error) refused =
+		tracepoints_find(machine, "sched", "sched_switch", true, findings->arena, &found);
+	if (!refused && found.n) {
+		int errnum = try_event(machine, PERF_TYPE_TRACEPOINT, found.items[0].id, true, -1);
 		return errnum ? add_failure(findings, finding, machine,
 					    (struct access_request){ .kernel_mode = true }, errnum)
-			      : findings_add(findings, finding, "listed in /%s", mounts[i]);
+			      : findings_add(findings, finding, "sched:sched_switch and the like");
 	}
+	if (!refused && !machine_is_local(machine)) /* a saved machine has no copy of tracefs */
+		return NULL;
 	finding.status = FINDING_UNAVAILABLE;
 	finding.cause = "tracefs";
-	finding.fix = "run as root, after 'mount -t tracefs none /sys/kernel/tracing' if need be";
-	return findings_add(findings, finding, "tracefs is not mounted, or may not be read");
+	if (!refused && !found.unreadable)
+		return findings_add(findings, finding, "tracefs lists none of the scheduler's");
+	finding.fix =
+		"run as root; in a container, with CAP_SYS_ADMIN or /sys/kernel/tracing mounted";
+	const char *cause = refused ? pmuscope_error_message(refused) : found.unreadable;
+	return findings_add(findings, finding, "%.*s", (int)strcspn(cause, ";"), cause);
 }
 
 struct pmuscope_error *examine_counting(struct findings *findings, struct machine *machine)

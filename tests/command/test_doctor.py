@@ -141,3 +141,11 @@ def test_a_described_cpu_has_only_a_catalogue():
 
 def test_an_argument_is_refused():
     assert "no argument" in run("doctor", "everything", status=2).stderr
+
+
+def test_tracepoints_are_available_exactly_when_stat_counts_one(tmp_path):
+    (found,) = [f for f in run_json("doctor")["findings"] if f["name"] == "tracepoints"]
+    done = run("stat", "--format=json", "-e", "sched:sched_switch", "true", status=None)
+    counted = done.returncode == 0 and '"exact"' in done.stderr and "switch:u" not in done.stderr
+    assert (found["status"] == "ok") == counted, (found, done.stderr)
+    assert "tracepoints" not in examine(tmp_path, SKYLAKE)
