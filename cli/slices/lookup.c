@@ -45,24 +45,44 @@ static void answer(struct lookup *lookup, uint64_t address)
 	lookup->n_answered++;
 }
 
+struct input {
+	bool started;
+	size_t column; /* of the addresses, counted from 1, if a header names it; otherwise 0 */
+};
+
+/* In a table such as "address,slice" the other columns are no addresses. Blanks may be a title's.
+ */
+static void take_header(char *line, struct input *input)
+{
+	size_t n_cells = 0, column = 0;
+	for (char *cell; (cell = strsep(&line, ",;\t"));) {
+		n_cells += cell[strspn(cell, separators)] != '\0';
+		column = !column && strcasestr(cell, "addr") ? n_cells : column;
+	}
+	input->column = n_cells > 1 ? column : 0;
+}
+
 static struct pmuscope_error *answer_line(struct lookup *lookup, char *line, unsigned number,
-					  bool *started)
+					  struct input *input)
 {
 	line[strcspn(line, "#")] = '\0';
 	line += starts_with(line, "\xef\xbb\xbf") ? 3 : 0;
 	line += strspn(line, separators);
-	if (!*started && (*line < '0' || *line > '9') &&
-	    line[strspn(line, "abcdefABCDEF0123456789\r\n")])
-		return NULL; /* a title or a header */
+	if (!input->started && (*line < '0' || *line > '9') &&
+	    line[strspn(line, "abcdefABCDEF0123456789\r\n")]) {
+		take_header(line, input);
+		return NULL;
+	}
+	size_t column = 0;
 	for (const char *word; (word = strsep(&line, separators));) {
 		uint64_t address;
-		if (!*word)
+		if (!*word || (input->column && ++column != input->column))
 			continue;
 		if (!parse_unsigned(word, 0, &address))
 			return error_in_file("standard input", number,
 					     "'%.40s' is not an address: decimal, or hex with 0x",
 					     word);
-		*started = true;
+		input->started = true;
 		answer(lookup, address);
 	}
 	return NULL;
@@ -71,18 +91,20 @@ static struct pmuscope_error *answer_line(struct lookup *lookup, char *line, uns
 static struct pmuscope_error *answer_input(struct lookup *lookup)
 {
 	char line[LONGEST_LINE];
-	bool started = false, any_text = false;
+	struct input input = { 0 };
+	bool any_text = false;
 	for (unsigned number = 1; !ferror(stdout) && fgets(line, sizeof(line), stdin); number++) {
 		if (!strchr(line, '\n') && !feof(stdin))
 			return error_in_file("standard input", number,
 					     "not a line of text within the limit of %d characters",
 					     LONGEST_LINE - 2);
 		any_text |= line[strspn(line, separators)] != '\0';
-		TRY(answer_line(lookup, line, number, &started));
+		TRY(answer_line(lookup, line, number, &input));
 	}
 	if (ferror(stdin))
 		return error_from_errno(errno, "cannot read standard input");
-	return any_text && !started ? error_in_file("standard input", 0, "has no address") : NULL;
+	return any_text && !input.started ? error_in_file("standard input", 0, "has no address")
+					  : NULL;
 }
 
 static struct pmuscope_error *answer_all(struct lookup *lookup, struct operands words)

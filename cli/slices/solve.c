@@ -1,5 +1,6 @@
 /* pmuscope slices solve and slices show: a map from saved measurements, or from another map. */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "slices/describe.h"
 #include "workspace.h"
@@ -27,6 +28,17 @@ static struct pmuscope_error *take_option(void *self, const struct option_spec *
 	return NULL;
 }
 
+/* "-o PADDR_*.map", with the map's name forgotten, makes the first page the output. */
+static bool holds_measurements(const char *output, const char *input)
+{
+	struct stat written, read;
+	if (stat(output, &written) < 0 || !S_ISREG(written.st_mode))
+		return false;
+	return strcasestr(basename(output), "PADDR_") ||
+	       (stat(input, &read) == 0 && read.st_dev == written.st_dev &&
+		read.st_ino == written.st_ino);
+}
+
 static struct pmuscope_error *run_solve(const struct cli *cli, int argc, char **argv,
 					UNUSED int *status)
 {
@@ -39,7 +51,7 @@ static struct pmuscope_error *run_solve(const struct cli *cli, int argc, char **
 			"address,slice rows");
 	AUTO_SLICE_SAMPLES samples = { 0 };
 	for (int i = 0; i < files.n; i++) {
-		if (request.output && strcmp(request.output, files.words[i]) == 0)
+		if (request.output && holds_measurements(request.output, files.words[i]))
 			return usage_error("-o would replace the measurements in %s",
 					   request.output);
 		bool from_input = strcmp(files.words[i], "-") == 0;

@@ -136,3 +136,20 @@ def test_a_map_of_version_1_opens_and_a_damaged_or_newer_one_does_not(tmp_path):
                           ({"masks": ["0x1", "0x80"]}, '"masks"'), ({"kind": "x"}, "not a slice")):
         (tmp_path / "map").write_text(json.dumps({**json.loads(stored.read_text()), **change}))
         assert words in run("slices", "show", tmp_path / "map", status=1).stderr
+
+
+def test_only_the_addresses_of_a_table_are_looked_up():
+    words = ["slices", "lookup", "--map", "intel-8", "-"]
+    assert run(*words, input="address,slice\n0x40,7\n0x12345680,7\n").stdout == "1\n5\n"
+    assert run(*words, input='"count";"paddr"\n9;0x40\n9;0x12345680\n').stdout == "1\n5\n"
+    assert run(*words, input="Hot addresses\n0x40, 0x12345680\n").stdout == "1\n5\n"
+
+
+def test_measurements_are_never_replaced_by_the_map(tmp_path):
+    pages = [tmp_path / f"PADDR_{page << 21:#x}.map" for page in range(3)]
+    rows = tmp_path / "rows"
+    for path in *pages, rows:
+        path.write_bytes(bytes(32768))
+    for words in pages, [f"{tmp_path}/./rows", rows]:
+        assert "would replace" in run("slices", "solve", "-o", *words, status=2).stderr
+    assert pages[0].read_bytes() == rows.read_bytes() == bytes(32768)
