@@ -23,6 +23,7 @@ struct decoding {
 	struct encoding_table table;
 	struct match *matches;
 	size_t n_matches;
+	int *status;
 };
 
 static struct pmuscope_error *keep(struct decoding *decoding, const char *input,
@@ -90,6 +91,17 @@ static struct pmuscope_error *decode_select(struct decoding *decoding, const cha
 	return decode_uncore_select(decoding, input, select);
 }
 
+/* Says so if there have been no matches since there were N_BEFORE. */
+static void require_match(struct decoding *decoding, size_t n_before, const char *code)
+{
+	if (decoding->n_matches > n_before)
+		return;
+	const char *gap = catalog_gap(decoding->workspace.catalog);
+	print_message("no known event has the encoding '%s'%s%s", code, gap ? "; " : "",
+		      gap ? gap : "");
+	*decoding->status = EXIT_FAILURE;
+}
+
 static struct pmuscope_error *decode_spelling(struct decoding *decoding, const char *input)
 {
 	struct workspace *workspace = &decoding->workspace;
@@ -105,34 +117,34 @@ static struct pmuscope_error *decode_spelling(struct decoding *decoding, const c
 		TRY_ALLOC(spelling);
 		TRY(event_list_parse(list, spelling));
 	}
-	for (size_t i = first; i < list->n_events; i++) {
+	for (size_t i = first, n_before = decoding->n_matches; i < list->n_events; i++) {
 		struct event_name *names;
 		size_t n_names;
 		TRY(encoding_table_decode(&decoding->table, &list->events[i], &workspace->arena,
 					  &names, &n_names));
 		TRY(keep(decoding, input, names, n_names));
+		if (i + 1 < list->n_events &&
+		    list->events[i + 1].request == list->events[i].request)
+			continue;
+		require_match(decoding, n_before, list->events[i].name);
+		n_before = decoding->n_matches;
 	}
 	return NULL;
 }
 
 /* rdmsr prints hex with no prefix, so a number is hex with or without one. */
-static struct pmuscope_error *decode(struct decoding *decoding, const char *input, int *status)
+static struct pmuscope_error *decode(struct decoding *decoding, const char *input)
 {
 	size_t n_before = decoding->n_matches;
 	uint64_t select;
-	if (parse_unsigned(input, 16, &select))
+	if (parse_unsigned(input, 16, &select)) {
 		TRY(decode_select(decoding, input, select));
-	else if (*input >= '0' && *input <= '9')
-		return usage_error("'%s' is not a hexadecimal number of up to 64 bits", input);
-	else
-		TRY(decode_spelling(decoding, input));
-	if (decoding->n_matches > n_before)
+		require_match(decoding, n_before, input);
 		return NULL;
-	const char *gap = catalog_gap(decoding->workspace.catalog);
-	print_message("no known event has the encoding '%s'%s%s", input, gap ? "; " : "",
-		      gap ? gap : "");
-	*status = EXIT_FAILURE;
-	return NULL;
+	}
+	if (*input >= '0' && *input <= '9')
+		return usage_error("'%s' is not a hexadecimal number of up to 64 bits", input);
+	return decode_spelling(decoding, input);
 }
 
 static void print_text(const struct decoding *decoding, bool several_inputs)
@@ -199,6 +211,7 @@ static void decoding_release(struct decoding *decoding)
 static struct pmuscope_error *run(const struct cli *cli, int argc, char **argv, int *status)
 {
 	CLEANUP(decoding_release) struct decoding decoding = { 0 };
+	decoding.status = status;
 	struct operands operands;
 	TRY(options_parse(cli, argc, argv, take_option, &decoding, &operands));
 	if (!operands.n)
@@ -208,7 +221,7 @@ static struct pmuscope_error *run(const struct cli *cli, int argc, char **argv, 
 	decoding.table.events.catalog = decoding.workspace.catalog;
 	TRY(encoding_table_fill(&decoding.table));
 	for (int i = 0; i < operands.n; i++)
-		TRY(decode(&decoding, operands.words[i], status));
+		TRY(decode(&decoding, operands.words[i]));
 	if (decoding.workspace.format == OUTPUT_JSON)
 		return print_json(&decoding);
 	if (decoding.workspace.format == OUTPUT_CSV)

@@ -1,6 +1,7 @@
 /* pmuscope list: search the machine's events. */
 #include <string.h>
 
+#include "event/generic.h"
 #include "event/nearest.h"
 #include "event_details.h"
 #include "list_metrics.h"
@@ -48,7 +49,10 @@ static bool on_wanted_pmu(const struct listing *listing, const struct pmu *pmu)
 static enum search_match match_event(const struct listing *listing, const struct event_name *name)
 {
 	const struct event_definition *definition = name->definition;
+	struct generic_event generic;
+	bool is_generic = !definition && generic_event_find(name->name, &generic);
 	const char *texts[] = { name->description, name->pmu->name,
+				is_generic ? generic.synonym : NULL,
 				definition ? definition->description : NULL,
 				definition ? definition->alias : NULL };
 	if (!on_wanted_pmu(listing, name->pmu))
@@ -102,14 +106,29 @@ static void explain_no_match(const struct listing *listing, size_t n_unfiltered)
 	print_message("no event matches%s", text_string(&advice));
 }
 
+static struct pmuscope_error *check_wanted_pmu(const struct listing *listing)
+{
+	AUTO_TEXT known = { 0 };
+	for (size_t i = 0; i < listing->n_names; i++) {
+		const struct pmu *pmu = listing->names[i].pmu;
+		if (on_wanted_pmu(listing, pmu))
+			return NULL;
+		if (i == 0 || pmu != listing->names[i - 1].pmu)
+			text_printf(&known, "%s%s", i ? ", " : "", pmu->name);
+	}
+	return usage_error("--pmu %s: the PMUs that have named events are %s", listing->pmu_name,
+			   text_string(&known));
+}
+
 static struct pmuscope_error *select_events(struct listing *listing)
 {
 	struct workspace *workspace = &listing->workspace;
 	TRY(event_names(workspace->catalog, true, &workspace->arena, &listing->names,
 			&listing->n_names));
 	size_t n_unfiltered = listing->n_names;
-	keep_best_matches(listing);
 	qsort(listing->names, listing->n_names, sizeof(*listing->names), compare_names);
+	TRY(check_wanted_pmu(listing));
+	keep_best_matches(listing);
 	if (listing->names_only)
 		return NULL;
 	if (!listing->n_names)

@@ -1,5 +1,10 @@
 #include "workspace.h"
 
+#include <string.h>
+
+#include "event/nearest.h"
+#include "machine/models.h"
+
 void workspace_release(struct workspace *workspace)
 {
 	event_list_release(&workspace->events);
@@ -61,6 +66,25 @@ struct pmuscope_error *workspace_option(void *self, const struct option_spec *op
 	}
 }
 
+/* A name that neither the table of models nor the catalogue knows describes no CPU at all. */
+static struct pmuscope_error *check_model(const struct workspace *workspace)
+{
+	bool known = !workspace->model || *machine_identity(workspace->machine)->id;
+	const char *gap = known ? NULL : catalog_gap(workspace->catalog);
+	if (!gap)
+		return NULL;
+	AUTO_TEXT names = { 0 };
+	AUTO_TEXT advice = { 0 };
+	struct nearest_names nearest = { .typed = workspace->model };
+	model_names(&names);
+	for (char *rest = names.data, *name; (name = strsep(&rest, " ")) && *name;)
+		nearest_names_offer(&nearest, name);
+	nearest_names_describe(&nearest, &advice);
+	if (!advice.length)
+		text_printf(&advice, ": %s", gap);
+	return usage_error("unknown model '%s'%s", workspace->model, text_string(&advice));
+}
+
 struct pmuscope_error *workspace_open(struct workspace *workspace, const struct cli *cli)
 {
 	struct machine_options machine_options = {
@@ -78,7 +102,7 @@ struct pmuscope_error *workspace_open(struct workspace *workspace, const struct 
 	};
 	TRY(catalog_create(workspace->machine, &catalog_options, &workspace->catalog));
 	workspace->events.catalog = workspace->catalog;
-	return NULL;
+	return check_model(workspace);
 }
 
 struct pmuscope_error *workspace_add_events(struct workspace *workspace)

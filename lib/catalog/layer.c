@@ -51,6 +51,9 @@ static struct pmuscope_error *event_at(struct layer *layer, uint32_t offset,
 		chunk_open(layer->records, layer->head.events_length, offset, layer->arena);
 	code_event(&codec, &layer->head, event);
 	TRY(outcome(layer, &codec));
+	if (layer->other_core && strcmp(event->pmu, CORE_PMU) == 0 &&
+	    !event_common_to_arm_cores(event))
+		event->pmu = layer->other_core;
 	TRY_ALLOC(table_add(&layer->events, layer->arena, key, event));
 	*ret = event;
 	return NULL;

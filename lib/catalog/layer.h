@@ -7,6 +7,7 @@
 struct layer {
 	struct arena *arena;
 	unsigned rank; /* shared by the layers of one source; lower wins */
+	const char *other_core; /* on mixed Arm cores, the PMU whose events these are; or NULL */
 
 	/* From an index, the events stay empty and the metrics wait for layer_load_metrics(). */
 	struct definition_set set;

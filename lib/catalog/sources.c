@@ -76,6 +76,32 @@ static struct pmuscope_error *add_set(struct catalog *catalog, const struct defi
 	return add_layer(catalog, &layer, next_rank(catalog));
 }
 
+/* Arm's files describe one core each, so every further kind of core brings its own events. */
+static struct pmuscope_error *add_other_arm_cores(struct catalog *catalog,
+						  const struct index *index,
+						  const struct index_source *source, unsigned rank)
+{
+	const struct pmu *const *cores;
+	size_t n_cores;
+	TRY(machine_core_pmus(catalog->machine, &cores, &n_cores));
+	for (size_t i = 0; n_cores > 1 && i < n_cores; i++) {
+		const struct cpu_list *cpus = cores[i]->n_boxes ? &cores[i]->boxes[0].cpus : NULL;
+		struct cpu_identity identity;
+		if (!cpus || !cpus->n || cpu_list_has(cpus, 0) ||
+		    !machine_arm_identity(catalog->machine, cpus->cpus[0], &identity))
+			continue;
+		const struct index_model *model = index_source_model(source, &identity);
+		if (!model)
+			continue;
+		struct layer layer;
+		TRY(layer_from_index(index, model, &catalog->arena, &layer));
+		layer.other_core = cores[i]->name;
+		layer.has_metrics = true; /* none: they are the first CPU's */
+		TRY(add_layer(catalog, &layer, rank));
+	}
+	return NULL;
+}
+
 static struct pmuscope_error *add_models(struct catalog *catalog, const struct index *index,
 					 const struct index_source *source,
 					 const struct index_model *core)
@@ -87,6 +113,8 @@ static struct pmuscope_error *add_models(struct catalog *catalog, const struct i
 		TRY(layer_from_index(index, core, &catalog->arena, &layer));
 		TRY(add_layer(catalog, &layer, rank));
 	}
+	if (identity->vendor == VENDOR_ARM && !machine_is_described(catalog->machine))
+		TRY(add_other_arm_cores(catalog, index, source, rank));
 	for (size_t i = 0; i < source->n_rules; i++) {
 		const struct tree_rule *rule = &source->rules[i];
 		if (!rule->additional || !model_pattern_matches(rule->pattern, identity))

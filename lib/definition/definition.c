@@ -18,3 +18,9 @@ const char *definition_format_name(enum definition_format format)
 	};
 	return names[format];
 }
+
+bool event_common_to_arm_cores(const struct event_definition *definition)
+{
+	uint64_t code = event_definition_term(definition, TERM_EVENT);
+	return code < 0x40 || (code >= 0x4000 && code < 0x4040);
+}

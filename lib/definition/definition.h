@@ -147,3 +147,6 @@ uint64_t event_definition_term(const struct event_definition *definition, enum t
 
 /* "perfmon", "linux", "nanobench", "perfctr" or "built-in". */
 const char *definition_format_name(enum definition_format format);
+
+/* Arm's architecture fixes these events' numbers; each core gives the others its own meaning. */
+bool event_common_to_arm_cores(const struct event_definition *definition);

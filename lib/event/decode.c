@@ -7,6 +7,7 @@
 
 /* Bits of an event-select register that say how to count, not what. */
 #define SELECT_RINGS (BIT(16) | BIT(17))
+#define SELECT_PIN_CONTROL BIT(19)
 #define SELECT_ENABLES (BIT(20) | BIT(22))
 #define AMD_HOST_AND_GUEST (BIT(40) | BIT(41))
 
@@ -30,9 +31,10 @@ static const struct {
 	enum term_id id;
 	const char *term, *suffix;
 } filters[] = {
-	{ TERM_CMASK, NULL, "c" }, { TERM_EDGE, NULL, "e" },
-	{ TERM_INV, NULL, "i" },   { TERM_EQ, NULL, "eq" },
-	{ TERM_ANY, NULL, "amt" }, { TERM_OTHER, "duration", "duration=" },
+	{ TERM_CMASK, NULL, "c" },	  { TERM_EDGE, NULL, "e" },
+	{ TERM_INV, NULL, "i" },	  { TERM_EQ, NULL, "eq" },
+	{ TERM_ANY, NULL, "amt" },	  { TERM_OTHER, "duration", "duration=" },
+	{ TERM_OTHER, "in_tx", "intx=" }, { TERM_OTHER, "in_tx_cp", "intxcp=" },
 };
 
 struct decoder {
@@ -182,7 +184,7 @@ static struct pmuscope_error *search(const struct encoding_table *table, struct 
 static uint64_t control_bits(const struct pmu *pmu)
 {
 	if (pmu->role == PMU_CORE && pmu->design != DESIGN_ARMV8)
-		return SELECT_RINGS | SELECT_ENABLES |
+		return SELECT_RINGS | SELECT_PIN_CONTROL | SELECT_ENABLES |
 		       (pmu->vendor == VENDOR_AMD ? AMD_HOST_AND_GUEST : 0);
 	return starts_with(pmu->name, "uncore_") || starts_with(pmu->name, "amd_") ? SELECT_ENABLES
 										   : 0;

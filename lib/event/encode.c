@@ -186,8 +186,14 @@ static struct pmuscope_error *apply_term(struct event *event, const struct typed
 
 struct pmuscope_error *encode_typed_terms(struct event *event, const struct typed_terms *terms)
 {
-	for (size_t i = 0; i < terms->n; i++)
-		TRY(apply_term(event, &terms->items[i]));
+	/* Whole words go first wherever they stand, so that "umask=1,config=0x3c" keeps both. */
+	for (int whole_words = 1; whole_words >= 0; whole_words--) {
+		for (size_t i = 0; i < terms->n; i++) {
+			if (starts_with_ignoring_case(terms->items[i].name, "config") ==
+			    whole_words)
+				TRY(apply_term(event, &terms->items[i]));
+		}
+	}
 	return NULL;
 }
 

@@ -177,17 +177,16 @@ static void describe_word(const struct event *event, const struct pmu_format *fo
 	}
 }
 
-static struct pmuscope_error *describe_terms(const struct event *event, struct text *out)
+static struct pmuscope_error *describe_terms(const struct event *event, const char *pmu_name,
+					     struct text *out)
 {
 	const struct pmu_format *formats;
 	size_t n_formats;
 	TRY(pmu_formats(event->pmu, &formats, &n_formats));
-	bool one_of_many = event->n_boxes == 1 && event->pmu->n_boxes > 1;
 	/* perf has no spelling for a kind with a comma, only a pattern. */
-	for (const char *letter = one_of_many ? event->boxes[0].name : event->pmu->name; *letter;
-	     letter++)
+	for (const char *letter = pmu_name; *letter; letter++)
 		text_add_bytes(out, *letter == ',' ? "*" : letter, 1);
-	text_add(out, strchr(event->pmu->name, ',') && !one_of_many ? "*/" : "/");
+	text_add(out, strchr(pmu_name, ',') ? "*/" : "/");
 
 	size_t start = out->length;
 	for (unsigned word = 0; word < CONFIG_WORDS; word++)
@@ -216,11 +215,24 @@ static void describe_modifiers(const struct event_modifiers *modifiers, const ch
 	}
 }
 
+static struct pmuscope_error *describe_on_each_box(const struct event *event, struct text *out)
+{
+	for (size_t i = 0; i < event->n_boxes; i++) {
+		text_add(out, i ? "," : "");
+		TRY(describe_terms(event, event->boxes[i].name, out));
+		describe_modifiers(&event->modifiers, "", out);
+	}
+	TRY_ALLOC(!out->failed);
+	return NULL;
+}
+
 struct pmuscope_error *event_describe_for_perf(const struct event *event, struct text *out)
 {
+	if (event->n_boxes && event->n_boxes < event->pmu->n_boxes)
+		return describe_on_each_box(event, out);
 	bool in_slashes = !event->kernel_name || (event->generic && event->one_of_several_cores);
 	if (!event->kernel_name)
-		TRY(describe_terms(event, out));
+		TRY(describe_terms(event, event->pmu->name, out));
 	else if (in_slashes)
 		text_printf(out, "%s/%s/", event->pmu->name, event->kernel_name);
 	else

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#define HARDWARE(number) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##number
-#define SOFTWARE(number) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##number
-#define TOOL(which) PERF_TYPE_MAX, 0, TOOL_##which
+#define HARDWARE(number) "HW_" #number, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##number
+#define SOFTWARE(number) "SW_" #number, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##number
+#define TOOL(which) "", PERF_TYPE_MAX, 0, TOOL_##which
 
 /* Newer than the oldest kernel headers that pmuscope builds with. */
 enum {
@@ -16,6 +16,7 @@ static const struct generic_row {
 	char name[24];
 	char synonym[24];
 	const char *description;
+	char constant[28]; /* after PERF_COUNT_ in the kernel's header, which libpfm4 uses as names */
 	uint32_t type;
 	uint8_t config;
 	uint8_t tool;
@@ -44,8 +45,8 @@ static const struct generic_row {
 	ROW("alignment-faults", "", "Unaligned accesses that the kernel fixed up",
 	    SOFTWARE(ALIGNMENT_FAULTS)),
 	ROW("emulation-faults", "", "Instructions that the kernel emulated", SOFTWARE(EMULATION_FAULTS)),
-	ROW("cgroup-switches", "", "Switches to a task of another cgroup", PERF_TYPE_SOFTWARE,
-	    SOFTWARE_CGROUP_SWITCHES),
+	ROW("cgroup-switches", "", "Switches to a task of another cgroup", "SW_CGROUP_SWITCHES",
+	    PERF_TYPE_SOFTWARE, SOFTWARE_CGROUP_SWITCHES),
 	ROW("dummy", "", "A placeholder that counts nothing", SOFTWARE(DUMMY)),
 	ROW("bpf-output", "", "A channel for BPF programs; counts nothing", SOFTWARE(BPF_OUTPUT)),
 	ROW("duration_time", "", "Wall-clock time", TOOL(DURATION_TIME)),
@@ -82,8 +83,8 @@ static const char listed_cache_events[][28] = {
 
 static void copy_row(const struct generic_row *row, struct generic_event *ret)
 {
-	*ret = (struct generic_event){ row->name, row->description, row->type, row->config,
-				       row->tool };
+	*ret = (struct generic_event){ row->name,   row->description, row->type,
+				       row->config, row->tool,	      row->synonym };
 }
 
 /* If *CURSOR starts with a whole word of SYNONYMS, moves past it and any dash after it. */
@@ -138,10 +139,14 @@ bool generic_event_find(const char *name, struct generic_event *ret)
 	if (!*name || strchr(name, '.'))
 		return false;
 	char initial = ascii_lower(*name);
+	bool is_constant = initial == 'p' && starts_with_ignoring_case(name, "PERF_COUNT_") &&
+			   name[strlen("PERF_COUNT_")];
 	for (size_t i = 0; i < ARRAY_LENGTH(rows); i++) {
 		const struct generic_row *row = &rows[i];
 		if ((row->name[0] == initial && equal_ignoring_case(name, row->name)) ||
-		    (row->synonym[0] == initial && equal_ignoring_case(name, row->synonym))) {
+		    (row->synonym[0] == initial && equal_ignoring_case(name, row->synonym)) ||
+		    (is_constant &&
+		     equal_ignoring_case(name + strlen("PERF_COUNT_"), row->constant))) {
 			copy_row(row, ret);
 			return true;
 		}

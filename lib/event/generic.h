@@ -9,6 +9,7 @@ struct generic_event {
 	uint32_t type; /* PERF_TYPE_HARDWARE, _HW_CACHE or _SOFTWARE; unused for a tool */
 	uint64_t config;
 	enum event_tool tool;
+	const char *synonym; /* may be NULL or empty */
 };
 
 /* Ignores letter case. */

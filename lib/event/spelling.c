@@ -1,5 +1,6 @@
 #include "event/spelling.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "event/encode.h"
@@ -11,6 +12,7 @@ struct parser {
 	bool suggest;
 	struct typed_terms terms;
 	struct event_modifiers modifiers;
+	const char *libpfm4_pmu; /* what stands before "::", or NULL */
 
 	/* What the words between colons are cut into. */
 	char *words[SPELLING_PART_LIMIT];
@@ -96,7 +98,11 @@ static struct pmuscope_error *try_joined(const struct parser *parser, size_t n_w
 static struct pmuscope_error *add_leading_name(const struct parser *parser, size_t *used)
 {
 	struct generic_event generic;
-	*used = generic_event_find(parser->words[0], &generic) ? 1 : parser->n_words;
+	bool is_generic = generic_event_find(parser->words[0], &generic);
+	/* L1D and ITLB are caches to perf, and the first word of several of Intel's events. */
+	bool is_cache =
+		is_generic && generic.type == PERF_TYPE_HW_CACHE && !strchr(parser->words[0], '-');
+	*used = is_generic && !is_cache ? 1 : parser->n_words;
 	for (; *used > 1; --*used) {
 		TRY(try_joined(parser, *used, true));
 		if (!resolver_found(parser->resolver))
@@ -104,8 +110,32 @@ static struct pmuscope_error *add_leading_name(const struct parser *parser, size
 		if (resolver_found(parser->resolver))
 			return NULL;
 	}
-	TRY(add_name_or_raw(parser->resolver, parser->words[0]));
+	if (is_cache && parser->libpfm4_pmu && !equal_ignoring_case(parser->libpfm4_pmu, "perf"))
+		TRY(resolve_vendor_name(parser->resolver, parser->words[0]));
+	else
+		TRY(add_name_or_raw(parser->resolver, parser->words[0]));
 	*used = resolver_found(parser->resolver) ? 1 : 0;
+	return NULL;
+}
+
+/* A unit mask of libpfm4's has no dots: OCR.DEMAND_RFO.L3_MISS is OCR:DEMAND_RFO_L3_MISS. */
+static struct pmuscope_error *add_undotted_name(const struct parser *parser)
+{
+	const struct event_definition *const *definitions;
+	size_t n_definitions, length = strlen(parser->words[0]);
+	TRY(catalog_events(parser->resolver->list->catalog, &definitions, &n_definitions));
+	for (size_t i = 0; i < n_definitions; i++) {
+		const char *name = definitions[i]->name, *typed = parser->words[1];
+		if (!starts_with_ignoring_case(name, parser->words[0]) || name[length] != '.')
+			continue;
+		const char *rest = name + length + 1;
+		while (*typed && ascii_lower(*typed) == (*rest == '.' ? '_' : ascii_lower(*rest))) {
+			typed++;
+			rest++;
+		}
+		if (!*typed && !*rest)
+			return resolve_vendor_name(parser->resolver, name);
+	}
 	return NULL;
 }
 
@@ -160,7 +190,12 @@ static struct pmuscope_error *add_unit_mask(const struct parser *parser, const c
 
 static struct pmuscope_error *add_suffixes(struct parser *parser, size_t first)
 {
-	bool libpfm4_style = first > 1 || strchr(parser->resolver->typed, '=');
+	/* To perf "e" is exclusive and "I" is not idle, so they are that only where perf would be.
+	 */
+	bool libpfm4_style = first > 1 && !found_event(parser, 0)->kernel_name;
+	libpfm4_style |= parser->libpfm4_pmu != NULL;
+	for (size_t i = first; i < parser->n_words; i++)
+		libpfm4_style |= !syntax_is_modifiers(parser->words[i]);
 	for (size_t i = first; i < parser->n_words; i++) {
 		bool understood;
 		TRY(syntax_add_suffix(parser->words[i], libpfm4_style, &parser->terms,
@@ -177,25 +212,54 @@ static struct pmuscope_error *add_suffixes(struct parser *parser, size_t first)
 	return NULL;
 }
 
-/* libpfm4 may put a PMU first, as in "skl::". Only the core types of a hybrid part matter. */
-static struct pmuscope_error *skip_libpfm4_pmu(struct resolver *resolver, char **spelling)
+/* libpfm4 may put a PMU first, as in "skl::". Of a core's only the type matters: "adl_grt::". */
+static struct pmuscope_error *take_libpfm4_pmu(struct parser *parser, char **spelling)
 {
 	char *separator = strstr(*spelling, "::");
 	if (!separator || separator != strchr(*spelling, ':'))
 		return NULL;
 	*separator = '\0';
-	bool big = ends_with(*spelling, "_glc"), small = ends_with(*spelling, "_grt");
+	parser->libpfm4_pmu = *spelling;
 	*spelling = separator + 2;
+	const char *core = strrchr(parser->libpfm4_pmu, '_');
+	if (!core || strlen(core) != strlen("_glc"))
+		return NULL;
+	bool big = strcasestr("_glc_rwc_lnc", core), small = strcasestr("_grt_cmt_skt", core);
 	if (!big && !small)
 		return NULL;
-	return machine_find_pmu(catalog_machine(resolver->list->catalog),
-				big ? "cpu_core" : "cpu_atom", &resolver->only_core);
+	return machine_find_pmu(catalog_machine(parser->resolver->list->catalog),
+				big ? "cpu_core" : "cpu_atom", &parser->resolver->only_core);
+}
+
+/* Each box of an uncore unit is a PMU of its own to libpfm4: "skx_unc_cha3::". */
+static struct pmuscope_error *keep_libpfm4_box(const struct parser *parser)
+{
+	const char *unit = parser->libpfm4_pmu ? strcasestr(parser->libpfm4_pmu, "_unc_") : NULL;
+	const char *number = unit ? unit + strlen(unit) : NULL;
+	while (number && number[-1] >= '0' && number[-1] <= '9')
+		number--;
+	for (size_t i = 0; number && *number && i < resolver_found(parser->resolver); i++) {
+		struct event *event = found_event(parser, i);
+		size_t box = 0;
+		if (event->n_boxes < 2)
+			continue;
+		char ending[PMU_NAME_SIZE];
+		snprintf(ending, sizeof(ending), "_%s", number);
+		while (box < event->n_boxes && !ends_with(event->boxes[box].name, ending))
+			box++;
+		if (box == event->n_boxes)
+			return error_new(PMUSCOPE_ERROR_INVALID, "%s has no box %s",
+					 event->pmu->name, number);
+		event->boxes += box;
+		event->n_boxes = 1;
+	}
+	return NULL;
 }
 
 /* NAME, NAME:MODIFIERS, EVENT:UMASK:c=1, NAME:c1:e1, r1c2 or SYSTEM:TRACEPOINT. */
 static struct pmuscope_error *add_colon_form(struct parser *parser, char *spelling)
 {
-	TRY(skip_libpfm4_pmu(parser->resolver, &spelling));
+	TRY(take_libpfm4_pmu(parser, &spelling));
 	const char *whole = arena_strdup(&parser->resolver->list->arena, spelling);
 	TRY_ALLOC(whole);
 	TRY(split_words(parser, spelling));
@@ -204,10 +268,13 @@ static struct pmuscope_error *add_colon_form(struct parser *parser, char *spelli
 	const char *tracefs_problem = NULL;
 	if (!used && parser->n_words > 1 && !strchr(parser->words[0], '.')) {
 		TRY(add_tracepoints(parser, &tracefs_problem));
+		if (!resolver_found(parser->resolver))
+			TRY(add_undotted_name(parser));
 		used = 2;
 	}
 	if (!resolver_found(parser->resolver))
 		return unknown_event(parser, whole, tracefs_problem);
+	TRY(keep_libpfm4_box(parser));
 	return add_suffixes(parser, used);
 }
 
@@ -316,6 +383,7 @@ struct pmuscope_error *spelling_add(struct resolver *resolver, bool suggest)
 	struct parser parser;
 	parser.resolver = resolver;
 	parser.suggest = suggest;
+	parser.libpfm4_pmu = NULL;
 	parser.terms.n = parser.n_words = 0;
 	parser.modifiers = (struct event_modifiers){ 0 };
 	resolver->terms = &parser.terms;

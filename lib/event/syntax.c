@@ -148,6 +148,8 @@ static struct pmuscope_error *set_ring(char ring, const char *value,
 	bool *other = ring == 'u' ? &modifiers->kernel : &modifiers->user;
 	if (strcmp(value, "0") != 0 && strcmp(value, "1") != 0)
 		return error_new(PMUSCOPE_ERROR_INVALID, "%c= takes 0 or 1, not '%s'", ring, value);
+	if (*value == '0' && *chosen && !*other)
+		return error_new(PMUSCOPE_ERROR_INVALID, "%c=0 leaves no mode to count in", ring);
 	*chosen = *value == '1';
 	*other |= !*chosen;
 	return NULL;
@@ -186,7 +188,8 @@ struct pmuscope_error *syntax_add_suffix(char *word, bool libpfm4_style, struct 
 		return add_assignment(word, terms, modifiers);
 	if (add_intel_word(word, modifiers))
 		return NULL;
-	if (syntax_is_modifiers(word) && !(libpfm4_style && strcmp(word, "e") == 0))
+	bool is_term_there = equal_ignoring_case(word, "e") || equal_ignoring_case(word, "i");
+	if (syntax_is_modifiers(word) && !(libpfm4_style && is_term_there))
 		return syntax_add_modifiers(word, modifiers);
 
 	size_t letters = strcspn(word, "0123456789");

@@ -34,7 +34,7 @@ struct pmuscope_error *syntax_add_modifiers(const char *letters, struct event_mo
 
 /*
  * A word after a colon, in perf's, libpfm4's or Intel's spelling. *UNDERSTOOD is false if it is
- * none of them. LIBPFM4_STYLE settles the one letter that they disagree on.
+ * none of them. LIBPFM4_STYLE settles the two letters that they disagree on.
  */
 struct pmuscope_error *syntax_add_suffix(char *word, bool libpfm4_style, struct typed_terms *terms,
 					 struct event_modifiers *modifiers, bool *understood);

@@ -21,14 +21,7 @@ struct pmuscope_error *targets_of_cores(struct machine *machine, struct targets 
 	return NULL;
 }
 
-/* Arm's architecture fixes these numbers; each core gives the others its own meaning. */
-static bool common_to_arm_cores(const struct event_definition *definition)
-{
-	uint64_t code = event_definition_term(definition, TERM_EVENT);
-	return code < 0x40 || (code >= 0x4000 && code < 0x4040);
-}
-
-/* The catalogue is that of the first CPU, so on mixed Arm cores it is right for only one kind. */
+/* On mixed Arm cores a definition that names no PMU is from the first CPU's file. */
 static void keep_first_cpus_kind(struct targets *targets)
 {
 	for (size_t i = 0; i < targets->n; i++) {
@@ -74,7 +67,7 @@ struct pmuscope_error *targets_of_definition(struct machine *machine,
 	if (strcmp(definition->pmu, CORE_PMU) == 0) {
 		TRY(targets_of_cores(machine, ret));
 		if (ret->n > 1 && ret->items[0].pmu->design == DESIGN_ARMV8 &&
-		    !common_to_arm_cores(definition))
+		    !event_common_to_arm_cores(definition))
 			keep_first_cpus_kind(ret);
 		return NULL;
 	}
@@ -172,8 +165,13 @@ struct pmuscope_error *targets_named(struct event_list *list, const char *name, 
 {
 	char prefixed[PMU_NAME_SIZE];
 	ret->n = 0;
-	if (snprintf(prefixed, sizeof(prefixed), "uncore_%s", name) >= PMU_NAME_SIZE ||
-	    strchr(name, '.'))
+	if (snprintf(prefixed, sizeof(prefixed), "uncore_%s", name) >= PMU_NAME_SIZE)
+		return NULL;
+	/* Capitals and dots are mostly an event's, but there are "CCI_400" and "xe_0000_03_00.0".
+	 */
+	if (strpbrk(name, ".ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+		TRY(add_exact(list->catalog, name, IN_THE_KERNEL, ret));
+	if (ret->n || strchr(name, '.'))
 		return NULL;
 	for (char *letter = prefixed; *letter; letter++)
 		*letter = ascii_lower(*letter);

@@ -18,3 +18,6 @@ extern const size_t n_layout_aliases;
 
 /* True if the table has a row for exactly this PMU of this model. */
 bool layout_names_pmu(const struct cpu_identity *identity, const char *name);
+
+/* The names of Arm's common events by number, each with a blank after it. "-" counts nothing. */
+extern const char arm_common_events[];

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -80,6 +81,23 @@ const struct cpu_identity *machine_identity(struct machine *machine)
 		identify(machine);
 	machine->identified = true;
 	return &machine->identity;
+}
+
+bool machine_arm_identity(const struct machine *machine, int cpu, struct cpu_identity *ret)
+{
+	long long midr;
+	if (machine_read_number(machine, &midr, CPU_DIRECTORY "/cpu%d/regs/identification/midr_el1",
+				cpu)) {
+		identity_from_midr((uint64_t)midr, ret);
+		return true;
+	}
+	AUTO_TEXT cpuinfo = { 0 };
+	char heading[32];
+	snprintf(heading, sizeof(heading), "processor\t: %d\n", cpu);
+	const char *part = machine_read_text(machine, &cpuinfo, "proc/cpuinfo")
+				   ? strstr(text_string(&cpuinfo), heading)
+				   : NULL;
+	return part && cpuinfo_identity(part, ret);
 }
 
 bool machine_smt_active(struct machine *machine)

@@ -33,6 +33,9 @@ bool machine_is_local(const struct machine *machine);
 /* A CPU that cannot be identified has VENDOR_UNKNOWN and an empty id. */
 const struct cpu_identity *machine_identity(struct machine *machine);
 
+/* Which Arm core this CPU is, since one machine may have several. False if nothing says. */
+bool machine_arm_identity(const struct machine *machine, int cpu, struct cpu_identity *ret);
+
 /*
  * A small file under the root, named without a leading slash. The text is trimmed. False if it
  * cannot be read, which under --model alone is always.

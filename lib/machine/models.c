@@ -298,6 +298,14 @@ struct pmuscope_error *identity_from_spelling(const char *spelling, struct cpu_i
 	return NULL;
 }
 
+void model_names(struct text *out)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(x86_models); i++)
+		text_printf(out, "%s ", x86_models[i].names);
+	for (size_t i = 0; i < ARRAY_LENGTH(arm_models); i++)
+		text_printf(out, "%s ", arm_models[i].names);
+}
+
 enum uncore_design identity_uncore_design(const struct cpu_identity *identity)
 {
 	const struct x86_model *row = find_x86_model(identity);

@@ -1,6 +1,7 @@
 /* The table of CPU models. A CPU that is not in it still works, from CPUID and sysfs. */
 #pragma once
 
+#include "base/text.h"
 #include "machine/pmu.h"
 
 /* Uncores whose registers have the same layout. */
@@ -34,6 +35,9 @@ void identity_from_midr(uint64_t midr, struct cpu_identity *ret);
 
 /* What --model accepts: a map file's key, a MIDR or a name. */
 struct pmuscope_error *identity_from_spelling(const char *spelling, struct cpu_identity *ret);
+
+/* Adds every name that identity_from_spelling() knows, with a blank after each. */
+void model_names(struct text *out);
 
 enum uncore_design identity_uncore_design(const struct cpu_identity *identity);
 

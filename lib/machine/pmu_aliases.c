@@ -14,8 +14,28 @@ static struct pmuscope_error *add_alias(struct pmu_state *state, struct pmu_alia
 	return NULL;
 }
 
+/* Some vendors' files leave these out, because the kernel lists them. */
+static struct pmuscope_error *describe_arm_aliases(struct pmu_state *state)
+{
+	const char *name = arm_common_events;
+	for (unsigned code = 0; *name; code++) {
+		size_t length = strcspn(name, " ");
+		struct pmu_alias alias = {
+			.name = arena_strndup(&state->machine->arena, name, length),
+			.terms = arena_printf(&state->machine->arena, "event=0x%x", code),
+		};
+		TRY_ALLOC(alias.name && alias.terms);
+		if (*name != '-')
+			TRY(add_alias(state, alias));
+		name += length + 1;
+	}
+	return NULL;
+}
+
 static struct pmuscope_error *describe_aliases(struct pmu_state *state)
 {
+	if (state->pmu.design == DESIGN_ARMV8)
+		return describe_arm_aliases(state);
 	bool core = state->pmu.role == PMU_CORE;
 	enum core_design design =
 		core ? state->pmu.design : machine_identity(state->machine)->design;

@@ -54,8 +54,9 @@ void pmu_kind_of_box(const char *box_name, char kind[PMU_NAME_SIZE])
 	}
 	if (starts_with(box_name, "imx"))
 		length = length_without_number(box_name, (size_t)length);
-	else if (last && last[1] <= '9' && parse_unsigned(last + 1, 16, &number) &&
-		 !names_core_pmu(box_name))
+	/* Arm's drivers number a box by its address in hex, which may begin with a letter. */
+	else if (last && (last[1] <= '9' || strlen(last) > strlen("_face")) &&
+		 parse_unsigned(last + 1, 16, &number) && !names_core_pmu(box_name))
 		length = (int)(last - box_name);
 	snprintf(kind, PMU_NAME_SIZE, "%.*s", length, box_name);
 }

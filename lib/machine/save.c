@@ -18,6 +18,8 @@ static const char *const patterns[] = {
 	CPU_DIRECTORY "/cpu[0-9]*/topology/*_{id,list}",
 	CPU_DIRECTORY "/cpu[0-9]*/cache/index*/{id,level,type,shared_cpu_list}",
 	CPU_DIRECTORY "/cpu[0-9]*/regs/identification/midr_el1",
+	"sys/class/dmi/id/product_name",
+	"sys/firmware/devicetree/base/compatible",
 	"sys/devices/system/node/node[0-9]*/cpulist",
 	"sys/kernel/security/lockdown",
 	"sys/module/msr/parameters/allow_writes",

@@ -19,6 +19,8 @@ EVENTS = [
      "BriefDescription": "Stores that missed the second level"},
     {"EventName": "FRONTEND_RETIRED.L1I_MISS", "EventCode": "0xc6", "UMask": "0x01",
      "MSRIndex": "0x3f7", "MSRValue": "0x12", "BriefDescription": '=1+1, "<b>" \x1b[31m'},
+    {"EventName": "L1D.REPLACEMENT", "EventCode": "0x51", "UMask": "0x01"},
+    {"EventName": "OCR.DEMAND_RFO.L3_HIT.ANY", "EventCode": "0xb7", "UMask": "0x01"},
     {"EventName": "UNC_CBO_XSNP_RESPONSE.HIT_XCORE", "EventCode": "0x22", "UMask": "0x44",
      "Unit": "CBO", "BriefDescription": "Snoops that hit"},
 ]
@@ -46,6 +48,13 @@ def encode_one(options, spelling):
     ("UOPS_ISSUED.ANY:c1:e1", 0x104010e),
     ("UOPS_ISSUED.ANY:c0x10:i1", 0x1080010e),
     ("L2_RQSTS:RFO_HIT:RFO_MISS", 0x6224),
+    ("UOPS_ISSUED:ANY:C=1:I", 0x180010e),
+    ("UOPS_ISSUED.ANY:c1:e", 0x104010e),
+    ("UOPS_ISSUED.ANY:e", 0x10e),
+    ("UOPS_ISSUED.ANY:I", 0x10e),
+    ("L1D:REPLACEMENT", 0x151),
+    ("OCR:DEMAND_RFO_L3_HIT_ANY:c=1", 0x10001b7),
+    ("cpu/umask=1,config=0x3c/", 0x13c),
     ("r010e", 0x10e),
     ("cpu/r0x010e/", 0x10e),
     ("cpu/event=0x0e,umask=0x01,cmask=2,inv/", 0x280010e),
@@ -68,7 +77,8 @@ def test_spellings_of_core_events(skylake, spelling, config):
     ("cycles", 0, 0), ("INSTRUCTIONS", 0, 1), ("branch-misses:k", 0, 5), ("ref-cycles", 0, 9),
     ("task-clock", 1, 1), ("faults", 1, 2), ("cs", 1, 3), ("software/config=2/", 1, 2),
     ("L1-dcache-load-misses", 3, 0x10000), ("LLC-stores", 3, 0x102),
-    ("dTLB-prefetch-misses", 3, 0x10203),
+    ("dTLB-prefetch-misses", 3, 0x10203), ("iTLB:u", 3, 4),
+    ("perf::PERF_COUNT_HW_REF_CPU_CYCLES", 0, 9), ("PERF_COUNT_SW_PAGE_FAULTS_MAJ:u", 1, 6),
 ])
 def test_the_kernels_names_have_the_numbers_of_its_header(skylake, spelling, kind, config):
     event = encode_one(skylake, spelling)
@@ -101,6 +111,8 @@ def test_commas_in_slashes_and_braces_do_not_split_a_list(skylake):
     ("cpu/event=1,freq=5/", "sampling"),
     ("gpu/event=1/", "neither a PMU nor an event"),
     ("cycles:uu", "repeated"),
+    ("skl::L1D", "'L1D.REPLACEMENT'"),
+    ("UOPS_ISSUED:ANY:u=0:k=0", "no mode"),
     ("cycles:z", "not a modifier"),
     ("{cycles,{cs}}", "do not nest"),
     ("{cycles", "'}' is missing"),
@@ -130,6 +142,11 @@ def test_all_boxes_of_a_unit_are_one_entry():
     for spelling in ("uncore_cha/event=1/", "cha/event=1/", "uncore_cha_*/event=1/"):
         assert encode_one(root, spelling)["pmu"] == "uncore_cha"
     assert encode_one(root, "uncore_cha_1/event=1/")["perf"] == "uncore_cha_1/event=0x1/"
+
+
+def test_a_mistyped_model_or_pmu_is_refused(skylake):
+    assert "'skylake'" in run("encode", "--model", "skylak", "cycles", status=2).stderr
+    assert "uncore_cbox" in run("list", *skylake, "--pmu", "cha", status=2).stderr
 
 
 def test_a_cpu_that_no_file_knows_keeps_its_architectural_events():
@@ -164,6 +181,7 @@ def test_words_search_descriptions_and_globs_match_whole_names(skylake):
     assert listed(skylake, "rfo_hit", "rfo_miss") == ["L2_RQSTS.RFO_HIT", "L2_RQSTS.RFO_MISS"]
     assert listed(skylake, "--pmu", "cbox", "snoops") == ["UNC_CBO_XSNP_RESPONSE.HIT_XCORE"]
     assert listed(skylake, "RQSTS.*") == []
+    assert listed(skylake, "branch-instructions") == ["branches"]
     assert {event["EventName"] for event in EVENTS} | {"cycles", "task-clock"} <= \
         set(listed(skylake))
     assert "'L2_RQSTS.RFO_HIT'" in run("list", *skylake, "L2_RQST.RFO_HIT").stderr
@@ -189,6 +207,8 @@ def test_a_files_text_stays_text(skylake):
     ("event=0x24,umask=0x22", "L2_RQSTS.RFO_MISS"),
     ("0x53010e", "UOPS_ISSUED.ANY"),
     ("43010e", "UOPS_ISSUED.ANY"),
+    ("0x4b010e", "UOPS_ISSUED.ANY"),
+    ("0x10043010e", "UOPS_ISSUED.ANY:intx=1"),
     ("0x4043010e", "UOPS_ISSUED.ANY:c64"),
     ("cpu/event=0xc6,umask=1,frontend=0x12/", "FRONTEND_RETIRED.L1I_MISS"),
     ("0x404422", "UNC_CBO_XSNP_RESPONSE.HIT_XCORE"),
@@ -203,6 +223,7 @@ def test_decoding_says_what_it_cannot_know(skylake):
     (event,) = run_json("decode", *skylake, "r01c6")["events"]
     assert event["needs_extra_register"]
     assert run_json("decode", *skylake, "rfefe", status=1)["events"] == []
+    assert "'rfefe'" in run("decode", *skylake, "rfefe,r010e", status=1).stderr
     assert "64 bits" in run("decode", *skylake, "0x1" + "0" * 16, status=2).stderr
 
 
