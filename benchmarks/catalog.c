@@ -1,41 +1,12 @@
 /* catalog [MODEL]: what the installed index costs, beside parsing the tree that it was made from.
  */
-#include <stdio.h>
-#include <time.h>
-
 #include "catalog/catalog.h"
 #include "catalog/index.h"
+#include "timing.h"
 
 enum {
 	ROUNDS = 21,
 };
-
-static void must(struct pmuscope_error *error)
-{
-	if (!error)
-		return;
-	fprintf(stderr, "catalog: %s\n", pmuscope_error_message(error));
-	exit(EXIT_FAILURE);
-}
-
-static double now_ns(void)
-{
-	struct timespec time;
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
-
-static int compare_times(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
-static double median(double times[ROUNDS])
-{
-	qsort(times, ROUNDS, sizeof(*times), compare_times);
-	return times[ROUNDS / 2];
-}
 
 /* From no catalogue to the definition of NAME or, if that is NULL, to every metric. */
 static double time_start(struct machine *machine, const char *path, const char *name)
@@ -52,7 +23,7 @@ static double time_start(struct machine *machine, const char *path, const char *
 			  : catalog_metrics(catalog, &metrics, &(size_t){ 0 }));
 		times[round] = now_ns() - start;
 	}
-	return median(times);
+	return median(times, ROUNDS);
 }
 
 static double time_look_up(struct catalog *catalog, const struct event_definition *const *events,
@@ -66,7 +37,7 @@ static double time_look_up(struct catalog *catalog, const struct event_definitio
 			must(catalog_find_event(catalog, events[i]->name, &matches));
 		times[round] = (now_ns() - start) / (double)n;
 	}
-	return median(times);
+	return median(times, ROUNDS);
 }
 
 static void print_start(const char *what, struct machine *machine, const char *tree,
