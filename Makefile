@@ -5,6 +5,7 @@ SETUP ?=
 
 .PHONY: all events run test test-sanitized fuzz test-guest lint install clean
 .PHONY: static packages test-install
+.PHONY: test-threads check-abi benchmark
 
 all:
 	@tools/install-packages build
@@ -25,6 +26,21 @@ test-sanitized:
 	@tools/install-packages sanitize
 	@CC=clang UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 $(MAKE) test BUILD=$(BUILD)-sanitized \
 		SETUP="-Dwerror=true -Dtests=true -Db_sanitize=address,undefined -Db_lundef=false"
+
+test-threads:
+	@tools/install-packages build test sanitize
+	@test -f $(BUILD)-threads/build.ninja || \
+		CC=clang meson setup -Dtests=true -Db_sanitize=thread -Db_lundef=false $(BUILD)-threads
+	@ninja -C $(BUILD)-threads tests/unit/test_api_threads
+	TSAN_OPTIONS=halt_on_error=1 setarch -R $(BUILD)-threads/tests/unit/test_api_threads
+
+check-abi: all
+	@tools/install-packages test
+	tools/check-abi $(BUILD)/libpmuscope.so
+
+benchmark: events
+	@tools/install-packages benchmark
+	@tools/run-benchmarks $(BUILD)
 
 fuzz:
 	@tools/install-packages build test sanitize

@@ -2,6 +2,8 @@
 guest_programs = [pmuscope]
 
 if host_machine.cpu_family() == 'aarch64'
+  guest_programs += executable('peek', 'peek.c', dependencies: static_dependency,
+    link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc')
   guest_programs += executable('loop', 'loop.c', dependencies: dependency('threads'))
 endif
 

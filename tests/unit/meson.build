@@ -1,5 +1,7 @@
 # One cmocka program for each NAME, from test_NAME.c.
 unit_tests = [
+  'api',
+  'api_threads',
   'bench_code',
   'bench_statistics',
   'result',
@@ -35,3 +37,20 @@ foreach name : unit_tests
   )
   test(name, program, workdir: meson.project_source_root(), timeout: 300)
 endforeach
+
+# The files that read counters from user space, built again on a CPU that the test supplies.
+test('api_user_reads', executable('test_api_user_reads', 'test_api_user_reads.c',
+  files('../../lib/api/counters.c', '../../lib/api/sampler.c'),
+  include_directories: [include_directories('../fake/cpu'), test_includes],
+  link_with: support_library,
+  dependencies: [modules, cmocka],
+))
+
+failing_calls = ['malloc', 'calloc', 'realloc', 'strdup', 'free', 'open64', 'opendir', 'read', 'write',
+  'ioctl', 'syscall', 'mmap64', 'munmap', 'madvise', 'fstat64', 'fsync', 'rename', 'getrusage']
+test('api_failures', executable('test_api_failures', 'test_api_failures.c', '../fake/failing_calls.c',
+  include_directories: test_includes,
+  link_with: support_library,
+  link_args: '-Wl,--wrap=' + ',--wrap='.join(failing_calls),
+  dependencies: [modules, cmocka],
+), timeout: 300)
