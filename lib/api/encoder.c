@@ -12,6 +12,14 @@ enum {
 
 struct pmuscope_encoder {
 	struct names names;
+
+	/* The answer for a plain name. */
+	const struct pmuscope_encoding *only[2];
+	struct pmuscope_encoding encoding;
+	union {
+		struct perf_event_attr attr;
+		char room_for_the_callers[LARGEST_ATTR_SIZE];
+	};
 };
 
 DEFINE_AUTO(pmuscope_encoder)
@@ -63,42 +71,38 @@ static void fill_attr(const struct event *event, const struct pmu_box *box, size
 		memcpy((char *)attr + CONFIG3_OFFSET, &event->config[3], sizeof(uint64_t));
 }
 
-static const struct pmuscope_encoding *encode_box(struct arena *arena, const struct event *event,
-						  size_t index, size_t attr_size)
+static void fill_encoding(const struct event *event, size_t index, size_t attr_size,
+			  struct perf_event_attr *attr, struct pmuscope_encoding *encoding)
 {
-	struct {
-		struct pmuscope_encoding encoding;
-		struct perf_event_attr attr; /* last, since the caller's may be longer */
-	} *both = arena_array(
-		arena, 1, sizeof(*both) + MAX(attr_size, sizeof(both->attr)) - sizeof(both->attr));
-	if (!both)
-		return NULL;
 	const struct pmu_box *box = event->n_boxes ? &event->boxes[index] : NULL;
-	fill_attr(event, box, attr_size, &both->attr);
-	both->encoding = (struct pmuscope_encoding){
+	fill_attr(event, box, attr_size, attr);
+	*encoding = (struct pmuscope_encoding){
 		.name = event->name,
 		.pmu = box ? box->name : event->pmu->name,
-		.attr = &both->attr,
+		.attr = attr,
 		.cpus = box ? box->cpus.cpus : NULL,
 		.n_cpus = box ? box->cpus.n : 0,
 		.scale = event->scale,
 		.unit = event->unit,
 	};
-	return &both->encoding;
 }
 
-struct pmuscope_error *pmuscope_encode(struct pmuscope_encoder *encoder, const char *events,
-				       size_t attr_size,
-				       const struct pmuscope_encoding *const **ret)
+static const struct pmuscope_encoding *encode_box(struct arena *arena, const struct event *event,
+						  size_t index, size_t attr_size)
 {
-	if (attr_size < PERF_ATTR_SIZE_VER1 || attr_size > LARGEST_ATTR_SIZE)
-		return error_new(PMUSCOPE_ERROR_INVALID,
-				 "%zu is not sizeof(struct perf_event_attr)", attr_size);
-	if (!events)
-		return error_new(PMUSCOPE_ERROR_INVALID, "there is no event to encode");
+	struct pmuscope_encoding *encoding = ARENA_NEW(arena, struct pmuscope_encoding, 1);
+	struct perf_event_attr *attr = arena_array(arena, 1, MAX(attr_size, sizeof(*attr)));
+	if (!encoding || !attr)
+		return NULL;
+	fill_encoding(event, index, attr_size, attr, encoding);
+	return encoding;
+}
 
+static struct pmuscope_error *encode_list(struct event_list *list, const char *events,
+					  size_t attr_size,
+					  const struct pmuscope_encoding *const **ret)
+{
 	/* Keeping the memory of the last call spares this one every malloc(). */
-	struct event_list *list = &encoder->names.list;
 	*list = (struct event_list){ .catalog = list->catalog, .arena = list->arena };
 	arena_reset(&list->arena);
 	TRY(event_list_parse(list, events));
@@ -121,4 +125,26 @@ struct pmuscope_error *pmuscope_encode(struct pmuscope_encoder *encoder, const c
 	}
 	*ret = encodings;
 	return NULL;
+}
+
+struct pmuscope_error *pmuscope_encode(struct pmuscope_encoder *encoder, const char *events,
+				       size_t attr_size,
+				       const struct pmuscope_encoding *const **ret)
+{
+	if (attr_size < PERF_ATTR_SIZE_VER1 || attr_size > LARGEST_ATTR_SIZE)
+		return error_new(PMUSCOPE_ERROR_INVALID,
+				 "%zu is not sizeof(struct perf_event_attr)", attr_size);
+	if (!events)
+		return error_new(PMUSCOPE_ERROR_INVALID, "there is no event to encode");
+
+	struct event_list *list = &encoder->names.list;
+	struct event plain;
+	TRY(event_from_plain_name(list->catalog, events, &plain));
+	if (plain.name && plain.n_boxes <= 1 && !plain.config[3]) {
+		fill_encoding(&plain, 0, attr_size, &encoder->attr, &encoder->encoding);
+		encoder->only[0] = &encoder->encoding;
+		*ret = encoder->only;
+		return NULL;
+	}
+	return encode_list(list, events, attr_size, ret);
 }

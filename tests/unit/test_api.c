@@ -145,6 +145,24 @@ static void test_a_name_gives_an_attribute_for_each_core_and_box(UNUSED void **s
 	assert_fails_with(pmuscope_encode(encoder, "cycles", sizeof(void *), &found), "sizeof");
 }
 
+static void test_a_plain_name_is_encoded_like_any_other_spelling(UNUSED void **state)
+{
+	const char *catalogs[] = {
+		scratch_file("own.json", "[{\"EventName\": \"OWN.EVENT\", \"EventCode\": \"0x12\", "
+					 "\"UMask\": \"0x3\", \"CounterMask\": \"2\"}]"),
+		NULL
+	};
+	struct pmuscope_options options = { sizeof(options), "skylake", .catalogs = catalogs };
+	AUTO(pmuscope_encoder) encoder = NULL;
+	const struct pmuscope_encoding *const *found;
+	assert_ok(pmuscope_encoder_open(&options, &encoder));
+	assert_ok(pmuscope_encode(encoder, "OWN.EVENT", sizeof(struct perf_event_attr), &found));
+	struct perf_event_attr plain = *found[0]->attr;
+	assert_true(plain.type == PERF_TYPE_RAW && plain.config == 0x2000312 && !found[1]);
+	assert_ok(pmuscope_encode(encoder, " own.event", sizeof(plain), &found));
+	assert_memory_equal(found[0]->attr, &plain, sizeof(plain));
+}
+
 static void test_options_can_grow(UNUSED void **state)
 {
 	struct {
@@ -224,6 +242,7 @@ int main(void)
 		cmocka_unit_test(test_each_value_has_its_standing),
 		cmocka_unit_test(test_types_of_core_add_up_unscaled),
 		cmocka_unit_test(test_a_name_gives_an_attribute_for_each_core_and_box),
+		cmocka_unit_test(test_a_plain_name_is_encoded_like_any_other_spelling),
 		cmocka_unit_test(test_options_can_grow),
 		cmocka_unit_test(test_regions_end_innermost_first),
 		cmocka_unit_test(test_a_forked_child_cannot_stop_its_parents_counters),
