@@ -17,6 +17,17 @@ static inline uint32_t page_lock(const struct perf_event_mmap_page *page)
 	return sequence;
 }
 
+static inline uint64_t sign_extend(uint64_t value, uint64_t width)
+{
+#ifdef __aarch64__
+	/* The shifts reduce their count themselves, which gcc does not see. */
+	__asm__("neg %1, %1\n\tlsl %0, %0, %1\n\tasr %0, %0, %1" : "+r"(value), "+r"(width));
+	return value;
+#else
+	return (uint64_t)((int64_t)(value << (-width & 63)) >> (-width & 63));
+#endif
+}
+
 /* False if the event is not on a counter that may be read now. Valid if the lock has not moved. */
 __attribute__((always_inline)) static inline bool
 page_count(const struct perf_event_mmap_page *page, uint64_t *ret)
@@ -26,9 +37,8 @@ page_count(const struct perf_event_mmap_page *page, uint64_t *ret)
 	if (!cpu_has_counter(number) || !page->cap_user_rdpmc)
 		return false;
 	/* The kernel starts a counter below zero, and the bits above its width mean nothing. */
-	unsigned unused_bits = -(unsigned)page->pmc_width & 63;
-	int64_t counter = (int64_t)(cpu_read_counter(number) << unused_bits) >> unused_bits;
-	*ret = offset + (uint64_t)counter;
+	uint64_t width = page->pmc_width;
+	*ret = offset + sign_extend(cpu_read_counter(number), width);
 	return true;
 }
 

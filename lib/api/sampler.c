@@ -115,8 +115,7 @@ static void point_at_pages(struct sampler *sampler, const struct selection *sele
 		size_t member;
 		const struct sampled_group *group = sampler_find(
 			sampler, sampler_plain_reading(sampler, &selection->rows[i]), &member);
-		sampler->view->direct[i] =
-			group && group->pages ? group->pages[member] : &no_counter;
+		sampler->direct[i] = group && group->pages ? group->pages[member] : &no_counter;
 	}
 	sampler->view->n_direct = selection->n_asked_rows;
 }
@@ -124,12 +123,11 @@ static void point_at_pages(struct sampler *sampler, const struct selection *sele
 static struct pmuscope_error *create_view(struct sampler *sampler,
 					  const struct selection *selection)
 {
-	size_t size = sizeof(*sampler->view) + selection->n_asked_rows * sizeof(void *);
+	size_t size = sizeof(struct sampler_view);
 	struct sampler_view *view =
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	TRY_ALLOC(view != MAP_FAILED);
 	sampler->view = view;
-	sampler->view_size = size;
 	/* Before Linux 4.14 a child could not tell that its pages are gone, so there are none. */
 	bool wiped_on_fork = madvise(view, size, MADV_WIPEONFORK) == 0;
 	view->owner = wiped_on_fork && !selection->target.inherit ? cpu_thread_identity() : view;
@@ -168,6 +166,8 @@ struct pmuscope_error *sampler_open(struct sampler *sampler, struct selection *s
 			tool > TOOL_DURATION_TIME && !sampler->standings[i].status;
 	}
 	TRY(lay_out_groups(sampler, sampler->view->owner != sampler->view));
+	TRY_ALLOC(sampler->direct = ARENA_NEW(&sampler->arena, const struct perf_event_mmap_page *,
+					      selection->n_asked_rows));
 	point_at_pages(sampler, selection);
 	return NULL;
 }
@@ -179,7 +179,7 @@ void sampler_close(struct sampler *sampler)
 	/* In a child, something else may have come to lie where the pages were. */
 	for (size_t i = 0; i < sampler->n_groups && !sampler_is_inherited(sampler); i++)
 		unmap_group(sampler, &sampler->groups[i]);
-	munmap(TAKE(sampler->view), sampler->view_size);
+	munmap(TAKE(sampler->view), sizeof(struct sampler_view));
 	if (sampler->counting)
 		TAKE(sampler->counting->backend)->close(sampler->counting);
 }

@@ -25,7 +25,6 @@ enum {
 struct sampler_view {
 	const void *owner; /* the one thread that may read the pages, or the view if none may */
 	size_t n_direct;
-	const struct perf_event_mmap_page *direct[]; /* by row; one with no counter if not mapped */
 };
 
 struct sampled_group {
@@ -37,7 +36,7 @@ struct sampled_group {
 
 struct sampler {
 	struct sampler_view *view;
-	size_t view_size;
+	const struct perf_event_mmap_page **direct; /* by row; one with no counter if not mapped */
 	const struct kernel *kernel;
 	struct counting *counting;
 	struct sampled_group *groups;

@@ -288,6 +288,8 @@ static struct pmuscope_error *compile(struct compiler *compiler, const char *tex
 	struct formula whole;
 	AUTO(pmuscope_error) problem =
 		formula_parse(text ? text : "", typed ? &names : NULL, &compiler->scratch, &whole);
+	if (problem && pmuscope_error_code(problem) == PMUSCOPE_ERROR_NO_MEMORY)
+		return TAKE(problem);
 	if (problem) {
 		TRY_ALLOC(program->problem = arena_strdup(&compiler->set->arena,
 							  pmuscope_error_message(problem)));

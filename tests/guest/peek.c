@@ -27,7 +27,7 @@ __attribute__((noinline)) static uint64_t between_peeks(struct pmuscope_counters
 	pmuscope_counters_peek(counters, 0, &before);
 	__asm__ volatile("1: subs %0, %0, #1\n\tb.ne 1b" : "+r"(turns) : : "cc");
 	pmuscope_counters_peek(counters, 0, &after);
-	return after - before;
+	return after - before + turns; /* now 0; using it keeps it in its register */
 }
 
 /* The least of several, since an interrupt sends a read round again. */

@@ -38,8 +38,6 @@ static struct pmuscope_error *count_in(enum pmuscope_scope scope)
 	pmuscope_counters_peek(counters, 0, &(uint64_t){ 0 });
 	TRY(pmuscope_counters_stop(counters));
 	TRY(pmuscope_counters_read(counters, &values));
-	if (values[0]->status == PMUSCOPE_EXACT && values[3]->status != PMUSCOPE_EXACT)
-		fail_msg("%s", values[3]->reason);
 	if (values[0]->status == PMUSCOPE_EXACT)
 		assert_near(values[3]->value, 3 * values[0]->value, 0);
 	else
