@@ -226,13 +226,22 @@ static struct pmuscope_error *describe_on_each_box(const struct event *event, st
 	return NULL;
 }
 
+/* Where there is no sysfs to choose a box from, the file's own name for it must do. */
+static const char *pmu_name_for_perf(const struct event *event)
+{
+	const char *defined = event->definition && !event->n_boxes ? event->definition->pmu : "";
+	return event->pmu->role == PMU_UNCORE && starts_with(defined, event->pmu->name)
+		       ? defined
+		       : event->pmu->name;
+}
+
 struct pmuscope_error *event_describe_for_perf(const struct event *event, struct text *out)
 {
 	if (event->n_boxes && event->n_boxes < event->pmu->n_boxes)
 		return describe_on_each_box(event, out);
 	bool in_slashes = !event->kernel_name || (event->generic && event->one_of_several_cores);
 	if (!event->kernel_name)
-		TRY(describe_terms(event, event->pmu->name, out));
+		TRY(describe_terms(event, pmu_name_for_perf(event), out));
 	else if (in_slashes)
 		text_printf(out, "%s/%s/", event->pmu->name, event->kernel_name);
 	else

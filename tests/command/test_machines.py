@@ -85,3 +85,10 @@ def test_a_saved_arm_guest_is_still_a_guest(tmp_path):
                               "sys/firmware/devicetree/base/compatible": "linux,dummy-virt"})
     run("doctor", "--sysroot", tmp_path / "root", "--save", tmp_path / "saved")
     assert run_json("doctor", "--sysroot", tmp_path / "saved")["machine"]["hypervisor"]
+
+
+def test_an_event_of_one_box_stays_there_without_sysfs(tmp_path):
+    write(tmp_path, {"events.json": '[{"EventName": "A", "EventCode": "0xff", "Unit": "cbox_0"}]'})
+    (event,) = run_json("encode", "--model", "skylake", "--event-file",
+                        tmp_path / "events.json")["events"]
+    assert (event["pmu"], event["perf"]) == ("uncore_cbox", "uncore_cbox_0/event=0xff/")
