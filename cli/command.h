@@ -25,6 +25,7 @@ struct command {
 	const char *description;
 	const struct option_spec *options; /* ends with an id of 0 */
 	bool runs_program; /* options end at the first other word */
+	bool negates_flags; /* --no-FLAG takes a flag back, and --FLAG takes --no-FLAG back */
 	bool single_dash; /* long options may have one dash, as nanoBench's do */
 
 	/* ARGV[0] is the last word of the name. *STATUS starts as 0. An error decides the status.

@@ -50,6 +50,22 @@ static const struct option_spec *option_for(const struct command *command, int f
 	return NULL;
 }
 
+static const struct option_spec *negated_flag(const struct command *command, const char *word)
+{
+	if (!command->negates_flags || optopt || !starts_with(word, "--"))
+		return NULL;
+	const char *typed = word + strlen("--");
+	for (const struct option_spec *option = command->options; option->id; option++) {
+		if (!option->name || option->value)
+			continue;
+		const char *longer = starts_with(typed, "no-") ? typed : option->name;
+		if (starts_with(longer, "no-") &&
+		    strcmp(longer + strlen("no-"), longer == typed ? option->name : typed) == 0)
+			return option;
+	}
+	return NULL;
+}
+
 static struct pmuscope_error *unknown_option(const struct command *command, const char *word)
 {
 	if (optopt >= LONG_HELP)
@@ -98,9 +114,12 @@ struct pmuscope_error *options_parse(const struct cli *cli, int argc, char **arg
 		if (found == ':')
 			return usage_error("option '%s' needs a value", argv[optind - 1]);
 		const struct option_spec *option = option_for(command, found);
-		if (!option)
+		if (option)
+			TRY(handle(self, option, option->value ? optarg : NULL));
+		else if ((option = negated_flag(command, argv[optind - 1])))
+			TRY(handle(self, option, "no"));
+		else
 			return unknown_option(command, argv[optind - 1]);
-		TRY(handle(self, option, option->value ? optarg : NULL));
 	}
 	*ret = (struct operands){ .words = argv + optind, .n = argc - optind };
 	return NULL;

@@ -6,7 +6,7 @@
 /* An error that ends the program with the status for bad usage. */
 #define usage_error(...) error_new(PMUSCOPE_ERROR_INVALID, __VA_ARGS__)
 
-/* VALUE is NULL for a flag. */
+/* VALUE is NULL for a flag, or "no" where the command lets one be taken back. */
 typedef struct pmuscope_error *option_handler(void *self, const struct option_spec *option,
 					      const char *value);
 

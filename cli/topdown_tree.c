@@ -100,9 +100,9 @@ static void print_node(const struct tree *tree, size_t node, int width)
 	fprintf(tree->out, "%*s%s", indent, "", on_path ? palette->bold : "");
 	print_printable(tree->out, metric_of(tree, node)->name, width - indent);
 	if (isnan(value->value))
-		fprintf(tree->out, " %8s", "no value");
+		fprintf(tree->out, " %10s", "<no value>");
 	else
-		fprintf(tree->out, " %7.1f%%", value->value);
+		fprintf(tree->out, " %9.1f%%", value->value);
 	fputs(palette->reset, tree->out);
 	if (!isnan(value->value))
 		print_bar(tree, value->value,
@@ -239,7 +239,7 @@ void print_metrics_outside_tree(FILE *out, const struct metric_set *set,
 		if (metric->core)
 			fprintf(out, " [%s]", metric->core->name);
 		if (isnan(value->value))
-			fputs(": no value", out);
+			fputs(": <no value>", out);
 		else
 			fprintf(out, ": %.6g%s", value->value, *metric->unit ? " " : "");
 		print_printable(out, isnan(value->value) ? "" : metric->unit, 0);

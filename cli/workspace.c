@@ -98,7 +98,7 @@ struct pmuscope_error *workspace_open(struct workspace *workspace, const struct 
 		.n_paths = workspace->catalogs.n,
 		.event_files = workspace->event_files.words,
 		.n_event_files = workspace->event_files.n,
-		.reporter = &terminal_reporter,
+		.reporter = workspace_reporter(workspace),
 	};
 	TRY(catalog_create(workspace->machine, &catalog_options, &workspace->catalog));
 	workspace->events.catalog = workspace->catalog;

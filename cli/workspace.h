@@ -54,6 +54,7 @@ struct workspace {
 	struct word_list catalogs, event_spellings, metric_spellings, event_files;
 	bool use_msr;
 	enum output_format format;
+	const struct reporter *reporter; /* NULL: the terminal's */
 
 	/* Set by workspace_open(). */
 	struct machine *machine;
@@ -63,6 +64,11 @@ struct workspace {
 
 void workspace_release(struct workspace *workspace);
 #define AUTO_WORKSPACE CLEANUP(workspace_release) struct workspace
+
+static inline const struct reporter *workspace_reporter(const struct workspace *workspace)
+{
+	return workspace->reporter ?: &terminal_reporter;
+}
 
 /* An option_handler, with a workspace as SELF, for the ids from OPTION_SHARED on. */
 struct pmuscope_error *workspace_option(void *self, const struct option_spec *option,

@@ -70,7 +70,7 @@ struct pmuscope_error *analysis_option(void *self, const struct option_spec *opt
 }
 
 static struct pmuscope_error *open_machine(struct analysis *analysis, const struct cli *cli,
-					   const char *name, const struct result *result)
+					   const struct result *result)
 {
 	struct workspace *workspace = &analysis->workspace;
 	if (workspace->model || workspace->sysroot)
@@ -78,10 +78,13 @@ static struct pmuscope_error *open_machine(struct analysis *analysis, const stru
 	workspace->model = result->machine.id ? result->machine.id : result->machine.name;
 	analysis->assumes_this_machine = !workspace->model;
 	struct pmuscope_error *problem = workspace_open(workspace, cli);
-	if (problem && workspace->model && !workspace->catalogs.n)
-		return error_with_context(problem, "the CPU that %s names (--model replaces it)",
-					  name);
-	return problem;
+	if (!problem || !workspace->model || workspace->machine)
+		return problem;
+	/* The user's own formulas need no CPU. */
+	pmuscope_error_destroy(problem);
+	workspace->model = NULL;
+	analysis->assumes_this_machine = true;
+	return workspace_open(workspace, cli);
 }
 
 static bool is_explicit(const struct analysis *analysis)
@@ -288,9 +291,10 @@ static void warn_of_assumption(const struct analysis *analysis, const char *name
 	for (size_t i = 0; analysis->assumes_this_machine && i < metric_set_size(set); i++) {
 		if (!metric_set_metrics(set)[i].definition->origin.file)
 			continue;
-		print_message("%s names no CPU, so the metrics are this machine's; --model or "
-			      "--sysroot names another",
-			      name);
+		print_message(
+			"%s names no known CPU, so the metrics are this machine's; --model or "
+			"--sysroot names another",
+			name);
 		return;
 	}
 }
@@ -311,12 +315,12 @@ struct pmuscope_error *analysis_run(struct analysis *analysis, const struct cli 
 	const struct metric_constant *duration = given_constant(analysis, "duration_time");
 	if (duration)
 		result->elapsed_ns = (uint64_t)round(duration->value * 1e9);
-	TRY(open_machine(analysis, cli, name, result));
+	TRY(open_machine(analysis, cli, result));
 	struct pmuscope_error *problem = select_metrics(analysis, result);
 	if (problem && analysis->assumes_this_machine &&
 	    pmuscope_error_code(problem) != PMUSCOPE_ERROR_INVALID)
-		return error_with_context(problem, "%s names no CPU, and no --model was given",
-					  name);
+		return error_with_context(problem,
+					  "%s names no known CPU, and no --model was given", name);
 	TRY(problem);
 	warn_of_assumption(analysis, name);
 	if (is_explicit(analysis))

@@ -187,7 +187,8 @@ const struct command report_command = {
 	.summary = "Compute metrics and the top-down tree from saved counts, on any machine",
 	.usage = "[OPTION...] FILE...",
 	.description =
-		"FILE comes from 'pmuscope stat --format json', 'perf stat -x SEPARATOR' or 'perf "
+		"FILE comes from 'pmuscope stat --format json' or csv, 'perf stat -x SEPARATOR' or "
+		"'perf "
 		"stat -j'. Events are matched by name and then by encoding, and those that are "
 		"missing are named. Without -M or -l it shows what the counts allow. perf's files "
 		"do not name their CPU: give --model or --sysroot unless it is this one. FILE may "

@@ -45,13 +45,10 @@ static const struct option_spec options[] = {
 	{ STAT_HYBRID_MERGE, 0, "hybrid-merge", NULL,
 	  "On a hybrid CPU show only totals, not each type of core under them" },
 	STAT_OUTPUT_OPTIONS,
-	{ STAT_SEPARATOR, 'x', "field-separator", "SEP", "perf's CSV layout" },
-	{ STAT_PERF_JSON, 'j', "json-output", NULL, "perf's JSON layout: one object a line" },
 	{ STAT_METRIC_ONLY, 0, "metric-only", NULL, "Leave the counts out" },
 	{ STAT_NO_THRESHOLDS, 0, "metric-no-threshold", NULL,
 	  "Do not mark metrics that are over their threshold" },
 	{ STAT_TABLE, 0, "table", NULL, "With -r, list each run's elapsed time" },
-	{ STAT_SUMMARY, 0, "summary", NULL, "With -I, give the totals at the end" },
 	{ STAT_NO_SUMMARY_WORD, 0, "no-csv-summary", NULL,
 	  "With -x, do not start those rows with 'summary'" },
 	{ STAT_CLEAR, 0, "interval-clear", NULL, "Clear the terminal before each interval" },
@@ -74,6 +71,10 @@ static struct pmuscope_error *take_option(void *self, const struct option_spec *
 					  const char *value)
 {
 	static const char *const advice[] = { LACKING_OPTIONS(AS_ADVICE) };
+	if (!option->value && value) {
+		stat_take_flag_back(self, option->id);
+		return NULL;
+	}
 	if (option->id >= OPTION_STAT)
 		return stat_option(self, option, value);
 	char letter[] = { ' ', '(', '-', option->letter, ')', '\0' };
@@ -117,5 +118,6 @@ const struct command stat_command = {
 		"it was not found, 126 if it could not be run.",
 	.options = options,
 	.runs_program = true,
+	.negates_flags = true,
 	.run = run_stat,
 };

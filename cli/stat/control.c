@@ -68,7 +68,7 @@ void control_receive(struct control *control)
 	}
 }
 
-static enum control_command command_for(const char *word)
+static enum control_command command_for(const char *word, const struct reporter *reporter)
 {
 	if (equal_ignoring_case(word, "enable"))
 		return CONTROL_ENABLE;
@@ -77,12 +77,12 @@ static enum control_command command_for(const char *word)
 	if (equal_ignoring_case(word, "stop"))
 		return CONTROL_STOP;
 	if (*word && !equal_ignoring_case(word, "ping"))
-		report_warning(&terminal_reporter,
+		report_warning(reporter,
 			       "--control knows enable, disable, stop and ping, not '%.40s'", word);
 	return *word ? CONTROL_OTHER : CONTROL_NONE;
 }
 
-enum control_command control_next(struct control *control)
+enum control_command control_next(struct control *control, const struct reporter *reporter)
 {
 	enum control_command command = CONTROL_NONE;
 	char *bytes = control->received;
@@ -95,7 +95,7 @@ enum control_command control_next(struct control *control)
 		else if (length == control->n_received)
 			break; /* the rest is on its way */
 		bytes[length] = '\0';
-		command = command_for(trim(bytes));
+		command = command_for(trim(bytes), reporter);
 		control->n_received -= length + 1;
 		memmove(bytes, bytes + length + 1, control->n_received);
 	}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/reporter.h"
 
 enum control_command {
 	CONTROL_NONE, /* no whole command is waiting */
@@ -24,5 +25,5 @@ void control_close(struct control *control);
 
 /* Call when COMMANDS is readable, and then control_next() until that gives CONTROL_NONE. */
 void control_receive(struct control *control);
-enum control_command control_next(struct control *control);
+enum control_command control_next(struct control *control, const struct reporter *reporter);
 void control_acknowledge(struct control *control);

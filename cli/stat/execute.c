@@ -1,4 +1,5 @@
 /* The whole job: run the series, and print it where and how the settings say. */
+#include <sys/stat.h>
 #include <time.h>
 
 #include "count/msr/msr.h"
@@ -39,17 +40,27 @@ static struct pmuscope_error *open_destination(const struct job *job)
 	return NULL;
 }
 
+static bool shares_standard_error(const struct destination *destination)
+{
+	struct stat ours, error;
+	return fstat(destination->fd, &ours) == 0 && fstat(STDERR_FILENO, &error) == 0 &&
+	       ours.st_dev == error.st_dev && ours.st_ino == error.st_ino;
+}
+
 /*
- * Text has the notes in it. Where a program reads another layout from standard error, only the
- * plan's warnings go there too: the other notes explain what the rows already show.
+ * Text and JSON have the notes in them. Where a program reads another layout from standard error,
+ * only the plan's warnings go there too: the other notes explain what the rows already show.
  */
 static void tell_notes(struct job *job, const struct result *result)
 {
 	const struct stat_settings *settings = job->settings;
 	size_t n_notes = settings->layout == LAYOUT_TEXT ? 0 : result->n_notes;
-	if (n_notes && !settings->output && settings->log_fd == STDERR_FILENO &&
-	    !job->destination->is_terminal)
-		n_notes = settings->layout == LAYOUT_JSON ? 0 : job->measurement->plan->n_warnings;
+	if (job->n_notes_told < n_notes && shares_standard_error(job->destination)) {
+		if (settings->layout == LAYOUT_JSON)
+			n_notes = 0;
+		else if (!job->destination->is_terminal)
+			n_notes = job->measurement->plan->n_warnings;
+	}
 	while (job->n_notes_told < n_notes)
 		print_message("%s", result->notes[job->n_notes_told++]);
 }
@@ -99,6 +110,8 @@ static struct pmuscope_error *print_totals(struct job *job, struct series *serie
 {
 	const struct stat_settings *settings = job->settings;
 	const struct result *result;
+	for (size_t i = 0; i < settings->held_warnings.n; i++)
+		TRY(series_note(series, "%s", settings->held_warnings.words[i]));
 	TRY(series_finish(series, &result));
 	if (settings->quiet)
 		return NULL;
@@ -166,6 +179,8 @@ struct pmuscope_error *stat_execute(const struct cli *cli, struct stat_settings 
 				    const struct stat_hooks *hooks, struct operands command,
 				    int *status)
 {
+	if (settings->layout == LAYOUT_JSON && !settings->quiet && !settings->dry_run)
+		stat_hold_warnings(settings);
 	TRY(stat_settings_check(settings, command.n > 0));
 	AUTO(measurement) measurement = NULL;
 	TRY(measurement_create(cli, settings, hooks, &measurement));

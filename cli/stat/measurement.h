@@ -16,6 +16,7 @@ struct measure {
 	const size_t *slots;
 	size_t n_slots;
 	const struct pmu_box *box; /* NULL: all */
+	bool user_mode_only; /* of a slot: the kernel allowed no more */
 };
 
 /* One line of counts. */

@@ -84,8 +84,10 @@ static struct pmuscope_error *give_interval(struct run *run, uint64_t now, uint6
 static struct pmuscope_error *obey_control(struct run *run)
 {
 	struct control *control = &run->series->control;
+	const struct reporter *reporter = workspace_reporter(&run->settings->workspace);
 	control_receive(control);
-	for (enum control_command command; (command = control_next(control)) != CONTROL_NONE;) {
+	for (enum control_command command;
+	     (command = control_next(control, reporter)) != CONTROL_NONE;) {
 		if (command == CONTROL_ENABLE || command == CONTROL_DISABLE)
 			TRY(set_enabled(run, command == CONTROL_ENABLE));
 		if (command == CONTROL_STOP)
@@ -206,7 +208,7 @@ struct pmuscope_error *count_one_run(struct series *series, struct supervisor *s
 		.pass = pass,
 		.target = measurement->target,
 		.may_raise_descriptor_limit = true,
-		.reporter = &terminal_reporter,
+		.reporter = workspace_reporter(&settings->workspace),
 	};
 	/* Counters that only an exec starts can be opened on this process: here they stay off. */
 	bool hands_down = options.target.kind == TARGET_CHILD && options.target.inherit &&

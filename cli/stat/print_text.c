@@ -212,7 +212,7 @@ static void print_count(struct page *page, const struct line *line, const char *
 		put_coloured(page, palette->yellow, words);
 		page->any_scaled = true;
 	}
-	if (count->status != COUNT_EXACT && (!partial || count->status != COUNT_SCALED))
+	if (!partial || count->status != COUNT_SCALED)
 		put_reason(page, count->reason);
 	end_line(&page->cursor);
 }

@@ -54,7 +54,8 @@ static struct pmuscope_error *add_core_types(struct measurement *measurement, st
 		}
 	}
 	return all_placed
-		       ? add_measure(measurement, (struct measure){ slots, n, NULL }, &row->measure)
+		       ? add_measure(measurement, (struct measure){ .slots = slots, .n_slots = n },
+				     &row->measure)
 		       : NULL;
 }
 
@@ -93,7 +94,8 @@ struct pmuscope_error *lay_out_rows(struct measurement *measurement)
 	size_t *slots = ARENA_NEW(&measurement->arena, size_t, measurement->plan->n_slots);
 	TRY_ALLOC(slots);
 	for (size_t i = 0; i < measurement->plan->n_slots; i++)
-		TRY(add_measure(measurement, (struct measure){ &slots[i], 1, NULL }, &slots[i]));
+		TRY(add_measure(measurement, (struct measure){ .slots = &slots[i], .n_slots = 1 },
+				&slots[i]));
 
 	TRY_ALLOC(measurement->rows = ARENA_NEW(&measurement->arena, struct row, list->n_events));
 	for (size_t i = 0, n; i < list->n_events; i += n) {
@@ -159,6 +161,8 @@ static struct pmuscope_error *label_row(struct measurement *measurement, struct 
 
 struct pmuscope_error *name_rows(struct measurement *measurement, const struct counting *counting)
 {
+	for (size_t i = 0; i < measurement->plan->n_slots; i++)
+		measurement->measures[i].user_mode_only |= counting_user_only(counting, i);
 	for (size_t i = 0; i < measurement->n_rows; i++) {
 		struct row *row = &measurement->rows[i];
 		TRY(name_row(measurement, counting, row));

@@ -173,7 +173,10 @@ static struct pmuscope_error *number_option(struct stat_settings *settings,
 		return set_number(option, settings->start_disabled ? "0" : value, 0, INT_MAX,
 				  &settings->delay_ms);
 	case STAT_TOPDOWN_LEVEL:
-		return set_number(option, value, 1, TOPDOWN_LEVEL_LIMIT, &settings->topdown_level);
+		TRY(set_number(option, value, 0, TOPDOWN_LEVEL_LIMIT, &settings->topdown_level));
+		/* To perf, 0 is as deep as the slots register goes. */
+		settings->topdown_level = settings->topdown_level ?: 2;
+		return NULL;
 	case STAT_LOG_FD:
 		return set_number(option, value, 0, INT_MAX, (unsigned *)&settings->log_fd);
 	default:
@@ -210,6 +213,23 @@ static bool take_plain_option(struct stat_settings *settings, int id, const char
 	return true;
 }
 
+void stat_take_flag_back(struct stat_settings *settings, int id)
+{
+	bool *flag = flag_for(settings, id);
+	if (flag) {
+		*flag = false;
+	} else if (id == STAT_DETAILED) {
+		settings->detail = 0;
+	} else if (id == STAT_TOPDOWN) {
+		settings->topdown_level = 0;
+	} else if (id == STAT_PER + (int)settings->aggregation) {
+		settings->aggregation = AGGREGATE_ALL;
+	} else if (id == STAT_PERF_JSON && settings->layout == LAYOUT_PERF_JSON) {
+		settings->layout = LAYOUT_TEXT;
+		settings->layout_option = NULL;
+	}
+}
+
 struct pmuscope_error *stat_option(void *self, const struct option_spec *option, const char *value)
 {
 	struct stat_settings *settings = self;
@@ -241,6 +261,25 @@ struct pmuscope_error *stat_option(void *self, const struct option_spec *option,
 	default:
 		return number_option(settings, option, value);
 	}
+}
+
+static void hold_warning(void *self, const char *message)
+{
+	struct stat_settings *settings = self;
+	struct arena *arena = &settings->workspace.arena;
+	const char *copy = arena_strdup(arena, message);
+	AUTO(pmuscope_error) error =
+		copy ? word_list_add(arena, &settings->held_warnings, copy) : NULL;
+	if (!copy || error)
+		report_warning(&terminal_reporter, "%s", message);
+}
+
+void stat_hold_warnings(struct stat_settings *settings)
+{
+	settings->warning_holder = (struct reporter){ .warn = hold_warning,
+						      .self = settings,
+						      .pending = terminal_reporter.pending };
+	settings->workspace.reporter = &settings->warning_holder;
 }
 
 static struct pmuscope_error *check_combinations(const struct stat_settings *s, bool has_command)
@@ -296,7 +335,7 @@ struct pmuscope_error *stat_settings_check(struct stat_settings *settings, bool 
 {
 	bool on_tasks = settings->processes.n || settings->threads.n;
 	if (on_tasks && (settings->all_cpus || settings->cpus.n)) {
-		report_warning(&terminal_reporter, "-%c overrides -%c",
+		report_warning(workspace_reporter(&settings->workspace), "-%c overrides -%c",
 			       settings->processes.n ? 'p' : 't', settings->cpus.n ? 'C' : 'a');
 		settings->cpus.n = 0;
 	}

@@ -66,6 +66,10 @@ struct stat_settings {
 	int log_fd;
 	bool append, quiet, verbose, no_scale, plain_numbers, merge_core_types, metric_only,
 		no_thresholds, table, summary, no_summary_word, clear_between;
+
+	/* Warnings wait here for a JSON document, which may have standard error to itself. */
+	struct reporter warning_holder;
+	struct word_list held_warnings;
 };
 
 #define STAT_DEFAULTS                                 \
@@ -170,6 +174,9 @@ enum {
 	{ STAT_PER + AGGREGATE_THREAD, 0, "per-thread", NULL, "A row for each thread of -p, -t or -a" }
 #define STAT_OUTPUT_OPTIONS \
 	{ OPTION_FORMAT, 0, "format", "FORMAT", "text, json, csv or prometheus" }, \
+	{ STAT_SEPARATOR, 'x', "field-separator", "SEP", "perf's CSV layout" }, \
+	{ STAT_PERF_JSON, 'j', "json-output", NULL, "perf's JSON layout: one object a line" }, \
+	{ STAT_SUMMARY, 0, "summary", NULL, "With -I, give the totals at the end" }, \
 	{ STAT_OUTPUT, 'o', "output", "FILE", \
 	  "Write to FILE in place of standard error; " OUTPUT_PATTERN_HELP }, \
 	{ STAT_APPEND, 0, "append", NULL, "Add to the file of -o" }, \
@@ -178,6 +185,12 @@ enum {
 
 /* An option_handler, with the settings as SELF, for every id from OPTION_STAT on. */
 struct pmuscope_error *stat_option(void *self, const struct option_spec *option, const char *value);
+
+/* For --no-FLAG. */
+void stat_take_flag_back(struct stat_settings *settings, int id);
+
+/* From now on, warnings go to HELD_WARNINGS. */
+void stat_hold_warnings(struct stat_settings *settings);
 
 /* After the last option: refuses those that contradict each other, and settles the target. */
 struct pmuscope_error *stat_settings_check(struct stat_settings *settings, bool has_command);

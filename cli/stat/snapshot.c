@@ -155,6 +155,7 @@ static void read_operand(void *self, const struct metric_request *request,
 	const struct plan_group *group = &plan->groups[plan->slots[slot].group];
 	count->standing = (enum metric_standing)cell->count.status;
 	count->reason = cell->count.reason;
+	count->user_mode_only = measurement->measures[slot].user_mode_only;
 	count->value = (double)cell->count.value * measurement->events->events[event].scale;
 	if (cell->count.running_ns < cell->count.enabled_ns)
 		count->coverage = (double)cell->count.running_ns / (double)cell->count.enabled_ns;

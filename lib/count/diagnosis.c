@@ -165,6 +165,12 @@ static const char *driver_fix(struct machine *machine, const struct pmu *pmu)
 	if (pmu->role == PMU_CORE)
 		return "see 'dmesg | grep -i pmu': a newer kernel may know this CPU, and a virtual "
 		       "machine needs its PMU turned on";
+	if (starts_with(pmu->name, "cstate_"))
+		return "try 'sudo modprobe intel-cstate', or a newer kernel";
+	if (starts_with(pmu->name, "power"))
+		return "try 'sudo modprobe rapl', or a newer kernel";
+	if (strcmp(pmu->name, "msr") == 0)
+		return "it is built into every x86 kernel since 4.3 that finds a TSC";
 	switch (machine_identity(machine)->vendor) {
 	case VENDOR_INTEL:
 		return "try 'sudo modprobe intel-uncore', or a newer kernel";

@@ -1,4 +1,6 @@
 library_sources += files(
+  'fields.c',
+  'own_rows.c',
   'perf_rows.c',
   'perf_totals.c',
   'result.c',

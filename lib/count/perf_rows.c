@@ -2,15 +2,14 @@
 
 #include <fnmatch.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "count/fields.h"
 
 enum {
-	FIELD_LIMIT = 64,
 	MOST_LEADING_FIELDS = 6, /* time, place and CPUs; a thread's name may hold separators */
 	MOST_CPUS = 1 << 20,
 };
@@ -28,27 +27,13 @@ static const struct {
 	{ "node", "N[0-9]*" },	       { "thread", "*" },
 };
 
-/* A number with no sign, and with either decimal mark: perf follows the locale. */
-static bool parse_amount(const char *text, long double *ret)
+const char *aggregation_of_place(const char *place)
 {
-	uint64_t whole;
-	const char *end = scan_unsigned(text, 10, &whole);
-	if (!end)
-		return false;
-	*ret = (long double)whole;
-	if (!*end || ((*end == '.' || *end == ',') && !end[1 + strspn(end + 1, "0")]))
-		return true;
-	char plain[64];
-	double number;
-	if (!strchr(".,eE", *end) ||
-	    snprintf(plain, sizeof(plain), "%s", text) >= (int)sizeof(plain))
-		return false;
-	if (*end == ',')
-		plain[end - text] = '.';
-	if (!parse_double(plain, &number) || number >= 0x1p64)
-		return false;
-	*ret = number;
-	return true;
+	size_t i = 0;
+	while (i + 1 < ARRAY_LENGTH(aggregations) &&
+	       fnmatch(aggregations[i].label, place, FNM_CASEFOLD) != 0)
+		i++;
+	return aggregations[i].name;
 }
 
 static bool is_number(const char *text)
@@ -80,35 +65,6 @@ static void mark_damaged(struct perf_row *row, const char *damage)
 {
 	row->kind = PERF_LINE_DAMAGED;
 	row->damage = damage;
-}
-
-struct fields {
-	const char *items[FIELD_LIMIT];
-	size_t n;
-	const char *separator;
-};
-
-/* Empty past the last. */
-static const char *field(const struct fields *fields, size_t index)
-{
-	return index < fields->n ? fields->items[index] : "";
-}
-
-/* perf quotes nothing, but a spreadsheet that saved the file again does. */
-static void split(char *line, struct fields *fields)
-{
-	for (char *blank = line; (blank = strcasestr(blank, "<not ")); blank++)
-		blank[strlen("<not")] = '_';
-	for (line += strspn(line, " "); line && fields->n < FIELD_LIMIT;) {
-		char *closing = *line == '"' ? strchr(line + 1, '"') : NULL;
-		char *end = strstr(closing ? closing : line, fields->separator);
-		if (end)
-			*end = '\0';
-		if (closing)
-			*closing = '\0';
-		fields->items[fields->n++] = trim(line + (closing != NULL));
-		line = end ? end + strlen(fields->separator) : NULL;
-	}
 }
 
 static const char *join(const struct fields *fields, size_t first, size_t end, struct arena *arena)
@@ -167,11 +123,7 @@ static struct pmuscope_error *take_place(const struct fields *fields, size_t end
 		end--;
 	}
 	TRY_ALLOC(row->place = join(fields, first, end, scratch));
-	for (size_t i = 0; !row->aggregation; i++) {
-		if (fnmatch(aggregations[i].label, row->place, FNM_CASEFOLD) == 0 ||
-		    i == ARRAY_LENGTH(aggregations) - 1)
-			row->aggregation = aggregations[i].name;
-	}
+	row->aggregation = aggregation_of_place(row->place);
 	if (is_number(row->place))
 		mark_damaged(row, "too many numbers come before the count; with a decimal comma, "
 				  "choose another separator or run perf under LC_ALL=C");
@@ -259,7 +211,10 @@ struct pmuscope_error *perf_row_from_csv(const char *line, const char *separator
 	struct fields fields = { .separator = separator };
 	char *copy = arena_strdup(scratch, line);
 	TRY_ALLOC(copy);
-	split(copy, &fields);
+	/* The separator may be a blank. */
+	for (char *blank = copy; (blank = strcasestr(blank, "<not ")); blank++)
+		blank[strlen("<not")] = '_';
+	fields_split(copy, &fields);
 	size_t value = find_value(&fields);
 	if (value == SIZE_MAX) {
 		classify_other(&fields, ret);

@@ -33,7 +33,15 @@ struct perf_row {
 	bool has_times;
 	double running_ns, percent_running;
 	double stated_error; /* as in struct result_count */
+
+	/* Only pmuscope's own CSV has these. */
+	const char *pmu, *reason;
+	enum count_status standing; /* of a count that has a value */
+	uint64_t elapsed_ns;
 };
+
+/* "cpu" for "CPU5", "socket" for "S0", and so on. */
+const char *aggregation_of_place(const char *place);
 
 /* The row's texts are in SCRATCH. */
 struct pmuscope_error *perf_row_from_csv(const char *line, const char *separator,

@@ -56,6 +56,14 @@ static int by_cell_and_line(const void *left, const void *right)
 	return order ? order : COMPARE(a->line, b->line);
 }
 
+static int by_target(const void *left, const void *right)
+{
+	const struct perf_sample *a = left, *b = right;
+	int order = by_time(a, b);
+	order = order ? order : by_place(a, b);
+	return order ? order : strcmp(a->event->cgroup ?: "", b->event->cgroup ?: "");
+}
+
 static void sort(struct span span, sample_order *order)
 {
 	qsort(span.samples, span.n, sizeof(*span.samples), order);
@@ -69,6 +77,27 @@ static struct span take_equal(struct span *rest, sample_order *order)
 		taken.n++;
 	*rest = (struct span){ rest->samples + taken.n, rest->n - taken.n };
 	return taken;
+}
+
+/*
+ * For a task that did not run, perf gives a share of 100% and `pmuscope stat -x` one of 0%, which
+ * is also that of an event that lost its counter. But then it is not every event that has no count.
+ */
+static void find_idle_targets(struct span rest)
+{
+	sort(rest, by_target);
+	while (rest.n) {
+		struct span own = take_equal(&rest, by_target);
+		bool ran = false;
+		for (size_t i = 0; i < own.n; i++)
+			ran |= own.samples[i].status == COUNT_EXACT &&
+			       !starts_with(own.samples[i].event->name, "duration_time");
+		for (struct perf_sample *each = own.samples; !ran && each < own.samples + own.n;
+		     each++)
+			each->taken_as_idle = each->may_be_idle &&
+					      each->status == COUNT_NOT_COUNTED &&
+					      each->percent_running == 0;
+	}
 }
 
 static uint64_t whole(long double number)
@@ -85,6 +114,8 @@ struct sum {
 static void add_sample(struct sum *sum, const struct perf_sample *sample, bool take_largest)
 {
 	double share = sample->percent_running < 100 ? sample->percent_running / 100 : 1;
+	if (sample->taken_as_idle)
+		share = 1;
 	if (sample->status == COUNT_NOT_COUNTED) {
 		/* With both times zero perf prints 100%: the task did not run, and nothing was
 		 * lost. */
@@ -109,19 +140,36 @@ static void judge(struct sum *sum, bool over_time, struct result_count *count)
 {
 	if (!sum->counted && !sum->lost && !sum->idle) {
 		count->status = COUNT_UNSUPPORTED;
-		count->reason = "perf could not open it";
+		count->reason = "it could not be opened";
 	} else if (!sum->counted || (sum->lost && !over_time)) {
 		count->status = COUNT_NOT_COUNTED;
 		count->reason =
-			sum->counted ? "perf did not count it everywhere" : "perf did not count it";
+			sum->counted ? "it was not counted everywhere" : "it was not counted";
 	} else if (sum->lost) {
 		count->status = COUNT_SCALED;
-		count->reason = "scaled up for the intervals in which perf did not count it";
+		count->reason = "scaled up for the intervals in which it was not counted";
 		sum->amount *= 1 + sum->lost_ns / sum->counted_ns;
 		sum->enabled_ns *= 1 + sum->lost_ns / sum->counted_ns;
 	} else if (sum->scaled) {
 		count->status = COUNT_SCALED;
 		count->reason = "it had a counter for only a part of the time";
+	}
+}
+
+/* What single rows say of themselves goes before what their sum suggests. */
+static void heed_rows(struct span span, struct result_count *count)
+{
+	bool has_value = count_status_has_value(count->status);
+	for (const struct perf_sample *each = span.samples; each < span.samples + span.n; each++) {
+		enum count_status status =
+			each->status == COUNT_EXACT ? each->standing : each->status;
+		if (has_value && each->standing > count->status)
+			count->status = each->standing;
+		if (each->reason && status == count->status)
+			count->reason = each->reason->name;
+		if (each->taken_as_idle && !count->reason)
+			count->reason =
+				"where nothing was counted, the target is taken to have been idle";
 	}
 }
 
@@ -143,6 +191,7 @@ static struct result_count count_of(struct span span, bool over_time)
 	if (is_duration && over_time)
 		sum.amount = sum.raw = 0;
 	judge(&sum, over_time, &count);
+	heed_rows(span, &count);
 	if (!count_status_has_value(count.status))
 		return count;
 	bool in_fractions = event->unit && strcmp(event->unit, "ns") != 0 &&
@@ -211,6 +260,7 @@ struct pmuscope_error *perf_add_up(struct perf_sample *samples, size_t n_samples
 				   struct result *result)
 {
 	struct span timed = { samples, n_samples }, untimed = { samples, 0 };
+	find_idle_targets(timed);
 	sort(timed, by_cell_and_line);
 	for (size_t i = 1; i < n_samples; i++) {
 		if (by_cell(&samples[i - 1], &samples[i]) == 0)
@@ -225,11 +275,6 @@ struct pmuscope_error *perf_add_up(struct perf_sample *samples, size_t n_samples
 	uint64_t whole_ns = untimed.n ? 0 : result->elapsed_ns;
 	TRY(add_values(all, whole_ns, &result->arena, &result->total));
 	TRY(add_places(all, whole_ns, &result->arena, &result->places, &result->n_places));
-	for (size_t i = 0; i < result->total.n_counts && !result->elapsed_ns; i++) {
-		const struct result_count *count = &result->total.counts[i];
-		if (starts_with(count->event, "duration_time") &&
-		    count_status_has_value(count->status))
-			result->elapsed_ns = whole(result_count_amount(count));
-	}
+	result_infer_duration(result);
 	return NULL;
 }

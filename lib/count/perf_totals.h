@@ -18,7 +18,10 @@ struct perf_sample {
 	double running_ns, percent_running, stated_error;
 	uint64_t end_ns, elapsed_ns; /* of its interval; 0 outside any */
 	const struct perf_label *event, *place, *box; /* the last two may be NULL */
-	enum count_status status;
+	const struct perf_label *reason; /* or NULL */
+	enum count_status status, standing; /* as in struct perf_row */
+	bool may_be_idle; /* a share of 0% does not prove that it lost its counter */
+	bool taken_as_idle;
 	unsigned line;
 	unsigned occurrence; /* perf counts an event again in each group that has it */
 };

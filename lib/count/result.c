@@ -17,6 +17,17 @@ double result_count_amount(const struct result_count *count)
 	return (double)count->value * (count->scale ? count->scale : 1);
 }
 
+void result_infer_duration(struct result *result)
+{
+	for (size_t i = 0; i < result->total.n_counts && !result->elapsed_ns; i++) {
+		const struct result_count *count = &result->total.counts[i];
+		double amount = result_count_amount(count);
+		if (amount > 0 && amount < 0x1p63 && count->event &&
+		    starts_with(count->event, "duration_time"))
+			result->elapsed_ns = (uint64_t)(amount + 0.5);
+	}
+}
+
 struct run_summary summarise_runs(const double *runs, size_t n_runs)
 {
 	/* Welford's method: a sum of squares would cancel for large, nearly equal counts. */

@@ -131,6 +131,9 @@ void result_release(struct result *result);
 /* VALUE * SCALE, or NaN if there is no count. */
 double result_count_amount(const struct result_count *count);
 
+/* Where the elapsed time is not known, a count of duration_time gives it. */
+void result_infer_duration(struct result *result);
+
 /* The mean of RUNS and its standard error, leaving NaN out. What cannot be had is NaN. */
 struct run_summary {
 	double mean, standard_error;

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/search_tree.h"
+#include "count/own_rows.h"
 #include "count/perf_totals.h"
 #include "machine/pmu.h"
 
@@ -20,8 +21,9 @@ struct perf_reader {
 	struct arena arena, scratch;
 	unsigned line;
 	char separator[PERF_SEPARATOR_SIZE];
+	struct own_header header;
 
-	void *events, *places, *boxes; /* tsearch() trees of labels */
+	void *events, *places, *boxes, *reasons; /* tsearch() trees of labels */
 	size_t n_labels;
 	struct perf_sample *samples;
 	size_t n_samples;
@@ -35,6 +37,7 @@ static void perf_reader_release(struct perf_reader *reader)
 	search_tree_release(reader->events);
 	search_tree_release(reader->places);
 	search_tree_release(reader->boxes);
+	search_tree_release(reader->reasons);
 	free(reader->samples);
 	arena_release(&reader->arena);
 	arena_release(&reader->scratch);
@@ -85,9 +88,12 @@ static struct pmuscope_error *take_event(struct perf_reader *reader, const struc
 {
 	struct perf_label event = { row->event, row->cgroup, .unit = row->unit };
 	const char *bracket = ends_with(row->event, "]") ? strstr(row->event, " [") : NULL;
-	const char *box = NULL;
+	const char *box = row->pmu;
 	char kind[PMU_NAME_SIZE];
-	if (bracket) {
+	if (box) {
+		TRY(intern(reader, &reader->boxes, (struct perf_label){ .name = box },
+			   &sample->box));
+	} else if (bracket) {
 		TRY_ALLOC(event.name = arena_strndup(&reader->scratch, row->event,
 						     (size_t)(bracket - row->event)));
 		TRY_ALLOC(box = arena_strndup(&reader->scratch, bracket + 2, strlen(bracket) - 3));
@@ -139,6 +145,12 @@ static struct pmuscope_error *append(struct perf_reader *reader, const struct pe
 	return NULL;
 }
 
+/* A CPU is never idle to its counters, but a task or a cgroup can be. */
+static bool follows_tasks(const struct perf_row *row)
+{
+	return !row->place || row->cgroup || strcmp(row->aggregation, "thread") == 0;
+}
+
 static struct pmuscope_error *take_row(struct perf_reader *reader, const struct perf_row *row)
 {
 	if (reader->has_times && !row->has_times)
@@ -158,8 +170,15 @@ static struct pmuscope_error *take_row(struct perf_reader *reader, const struct 
 		.percent_running = row->percent_running,
 		.stated_error = row->stated_error,
 		.status = row->status,
+		.standing = row->standing,
+		.may_be_idle = !reader->header.separator && follows_tasks(row),
 		.line = reader->line,
 	};
+	if (row->reason)
+		TRY(intern(reader, &reader->reasons, (struct perf_label){ .name = row->reason },
+			   &sample.reason));
+	if (row->elapsed_ns)
+		reader->result->elapsed_ns = row->elapsed_ns;
 	TRY(take_time(reader, row->seconds, &sample));
 	TRY(take_event(reader, row, &sample));
 	if (row->place) {
@@ -169,6 +188,27 @@ static struct pmuscope_error *take_row(struct perf_reader *reader, const struct 
 			reader->result->aggregation = row->aggregation;
 	}
 	return append(reader, &sample);
+}
+
+static struct pmuscope_error *read_row(struct perf_reader *reader, const char *line,
+				       struct perf_row *row)
+{
+	bool is_header = false;
+	if (reader->header.separator || !reader->n_samples)
+		TRY(own_header_read(line, &reader->scratch, &reader->header, &is_header));
+	if (is_header) {
+		reader->n_runs++;
+		row->kind = PERF_LINE_METRIC;
+		return NULL;
+	}
+	if (reader->header.separator)
+		return own_row_read(line, &reader->header, &reader->scratch, row);
+	const char *start = line + strspn(line, " \t");
+	if (*start != '{' && !*reader->separator && !reader->n_samples)
+		TRY(perf_find_separator(line, &reader->scratch, reader->separator));
+	if (*reader->separator)
+		return perf_row_from_csv(line, reader->separator, &reader->scratch, row);
+	return *start == '{' ? perf_row_from_json(start, &reader->scratch, row) : NULL;
 }
 
 static struct pmuscope_error *take_line(struct perf_reader *reader, const char *line)
@@ -183,13 +223,7 @@ static struct pmuscope_error *take_line(struct perf_reader *reader, const char *
 				     "the line is longer than the limit of %d bytes",
 				     PERF_LINE_LIMIT);
 	arena_reset(&reader->scratch);
-	if (*start != '{' && !*reader->separator && !reader->n_samples)
-		TRY(perf_find_separator(line, &reader->scratch, reader->separator));
-	if (*reader->separator)
-		TRY(perf_row_from_csv(line, reader->separator, &reader->scratch, &row));
-	else if (*start == '{')
-		TRY(perf_row_from_json(start, &reader->scratch, &row));
-
+	TRY(read_row(reader, line, &row));
 	if (row.kind == PERF_LINE_DAMAGED)
 		return error_in_file(reader->path, reader->line, "%s", row.damage);
 	if (row.kind == PERF_LINE_FOREIGN && !reader->n_foreign++)

@@ -1,10 +1,10 @@
-/* Saved counts, whichever of `pmuscope stat --format json`, `perf stat -x` and `-j` wrote them. */
+/* Saved counts, whichever of `pmuscope stat`, `perf stat -x` and `perf stat -j` wrote them. */
 #pragma once
 
 #include "base/reporter.h"
 #include "count/result.h"
 
-/* RESULT starts empty. perf's files name no machine, and their own metrics are passed over. */
+/* RESULT starts empty. Only our JSON names a machine; the other files' metrics are passed over. */
 struct pmuscope_error *result_load(const char *path, const struct reporter *reporter,
 				   struct result *result);
 

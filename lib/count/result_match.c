@@ -320,6 +320,7 @@ void result_matcher_read(void *self, const struct metric_request *request,
 		.value = amount_of(matcher, best, best_match, request->operand),
 		.reason = best->chosen->reason,
 		.coverage = coverage_of(best->chosen),
+		.user_mode_only = best_match == MATCH_USER_MODE,
 		.as_named = best_match == MATCH_NAME,
 	};
 }

@@ -49,9 +49,11 @@ static const char *as_text(struct reader *reader, const char *key, const json_t 
 	return NULL;
 }
 
+/* NULL for empty text too. */
 static const char *read_text(struct reader *reader, const json_t *object, const char *key)
 {
-	return member(object, key) ? as_text(reader, key, member(object, key)) : NULL;
+	const char *text = member(object, key) ? as_text(reader, key, member(object, key)) : NULL;
+	return text && *text ? text : NULL;
 }
 
 static const char *read_name(struct reader *reader, const json_t *object, const char *key)
@@ -116,6 +118,13 @@ static double *read_runs(struct reader *reader, const json_t *object, const char
 static const char **read_texts(struct reader *reader, const json_t *object, const char *key,
 			       size_t *n_ret)
 {
+	if (json_is_string(member(object, key))) {
+		const char **only = allocated(reader, ARENA_NEW(reader->arena, const char *, 1));
+		*n_ret = only != NULL;
+		if (only)
+			*only = read_name(reader, object, key);
+		return only;
+	}
 	const char **texts = make_room(reader, object, key, sizeof(*texts), n_ret);
 	for (size_t i = 0; i < *n_ret; i++)
 		texts[i] = as_text(reader, key, json_array_get(member(object, key), i));
@@ -218,7 +227,7 @@ static void read_metric(struct reader *reader, const json_t *object, void *item)
 	metric->name = read_name(reader, object, "name");
 	metric->pmu = read_text(reader, object, "pmu");
 	metric->cgroup = read_text(reader, object, "cgroup");
-	metric->unit = read_text(reader, object, "unit");
+	metric->unit = read_text(reader, object, "unit") ?: "";
 	metric->value = as_number(reader, "value", member(object, "value"));
 	metric->status = read_status(reader, object);
 	metric->reason = read_text(reader, object, "reason");
@@ -320,6 +329,7 @@ struct pmuscope_error *result_parse(const char *path, const char *content, size_
 	READ_OBJECTS(&reader, document, "places", read_place, result->places, result->n_places);
 	READ_OBJECTS(&reader, document, "intervals", read_interval, result->intervals,
 		     result->n_intervals);
+	result_infer_duration(result);
 	return reader.error;
 }
 

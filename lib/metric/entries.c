@@ -1,7 +1,9 @@
 /* Finding the definitions of metrics. */
+#include <regex.h>
 #include <search.h>
 #include <string.h>
 
+#include "formats/difference.h"
 #include "metric/state.h"
 
 /* Equal names stay in the catalogue's order. */
@@ -11,6 +13,41 @@ static int compare_entries(const void *a, const void *b)
 				  *second = *(struct metric_entry *const *)b;
 	int order = compare_ignoring_case(first->definition->name, second->definition->name);
 	return order ? order : (first > second) - (first < second);
+}
+
+/* PATTERN is a regular expression for the whole of IDENTIFIER. */
+static bool identifier_fits(const char *pattern, const char *identifier)
+{
+	regex_t compiled;
+	regmatch_t match;
+	if (regcomp(&compiled, pattern, REG_EXTENDED) != 0)
+		return false;
+	bool fits = regexec(&compiled, identifier, 1, &match, 0) == 0 && match.rm_so == 0 &&
+		    !identifier[match.rm_eo];
+	regfree(&compiled);
+	return fits;
+}
+
+/* Linux offers every Arm CPU the metrics of every chip's system PMUs, each with a "Compat". */
+static struct pmuscope_error *check_chip(struct machine *machine, struct metric_entry *entry)
+{
+	const struct metric_definition *definition = entry->definition;
+	const char *compat = find_extra(definition->extras, definition->n_extras, "Compat");
+	if (!compat || !definition->pmu)
+		return NULL;
+	const struct pmu *const *pmus;
+	size_t n_pmus;
+	TRY(machine_pmus(machine, &pmus, &n_pmus));
+	AUTO_TEXT identifier = { 0 };
+	entry->for_other_chip = true;
+	for (size_t i = 0; i < n_pmus && entry->for_other_chip; i++) {
+		if (pmus[i]->n_boxes && strstr(pmus[i]->name, definition->pmu) &&
+		    machine_read_text(machine, &identifier,
+				      "sys/bus/event_source/devices/%s/identifier",
+				      pmus[i]->boxes[0].name))
+			entry->for_other_chip = !identifier_fits(compat, text_string(&identifier));
+	}
+	return NULL;
 }
 
 struct pmuscope_error *entries_load(struct metric_set *set)
@@ -26,6 +63,7 @@ struct pmuscope_error *entries_load(struct metric_set *set)
 	for (size_t i = 0; i < n; i++) {
 		set->entries[i].definition = definitions[i];
 		set->by_name[i] = &set->entries[i];
+		TRY(check_chip(set->machine, &set->entries[i]));
 	}
 	set->n_entries = n;
 	qsort(set->by_name, n, sizeof(struct metric_entry *), compare_entries);

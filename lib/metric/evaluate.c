@@ -262,6 +262,15 @@ static void add_note(struct text *reason, const char *note)
 		text_printf(reason, "%s%s", reason->length ? "; " : "", note);
 }
 
+static bool reads_user_mode_only(const struct metric *metric)
+{
+	for (size_t i = 0; i < metric->n_operands; i++) {
+		if (operand_of(metric, i)->count.user_mode_only)
+			return true;
+	}
+	return false;
+}
+
 static void explain(const struct metric *metric, const struct outcome *outcome,
 		    const struct metric_value *value, struct text *reason)
 {
@@ -280,9 +289,14 @@ static void explain(const struct metric *metric, const struct outcome *outcome,
 	if (value->standing == METRIC_ESTIMATED)
 		add_note(reason, outcome->reason);
 	if (value->standing == METRIC_SCALED) {
-		add_note(reason, "scaled");
-		text_printf(reason, " from %.3g%% of the time", 100 * value->coverage);
+		add_note(reason, "counted for ");
+		if (value->coverage > 0 && value->coverage < 1)
+			text_printf(reason, "%.3g%% of the time", 100 * value->coverage);
+		else
+			text_add(reason, "a part of the time");
 	}
+	if (reads_user_mode_only(metric))
+		add_note(reason, "user mode only");
 	if (metric->errata) {
 		add_note(reason, "its events have errata ");
 		text_add(reason, metric->errata);

@@ -121,6 +121,7 @@ struct metric_count {
 	const char *reason; /* for any standing but exact; may be NULL */
 	double coverage; /* the share of the time for which it was counted, from 0 to 1 */
 	unsigned pass; /* from 1, if it was counted in only one of several passes or runs; else 0 */
+	bool user_mode_only; /* though the formula asks for every mode */
 	bool as_named; /* it is a saved count of the operand's NAME, not of its SPELLING */
 };
 

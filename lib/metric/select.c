@@ -124,6 +124,7 @@ static struct pmuscope_error *add_matching(struct metric_set *set, const char *w
 	for (size_t i = 0; i < set->n_entries; i++) {
 		struct metric_entry *entry = &set->entries[i];
 		if (!matches(entry->definition, word) || !suits_some_core(set, entry) ||
+		    (entry->for_other_chip && !has_name(entry->definition, word)) ||
 		    has_earlier_twin(set, chosen, n_chosen, entry))
 			continue;
 		chosen[n_chosen++] = entry;
@@ -272,8 +273,10 @@ struct pmuscope_error *metric_set_select(struct metric_set *set, const char *spe
 struct pmuscope_error *metric_set_select_every(struct metric_set *set)
 {
 	TRY(entries_load(set));
-	for (size_t i = 0; i < set->n_entries; i++)
-		TRY(add_entry(set, &set->entries[i]));
+	for (size_t i = 0; i < set->n_entries; i++) {
+		if (!set->entries[i].for_other_chip)
+			TRY(add_entry(set, &set->entries[i]));
+	}
 	return NULL;
 }
 

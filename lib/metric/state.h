@@ -54,6 +54,7 @@ struct metric_entry {
 	const struct metric_definition *definition;
 	struct program *programs;
 	bool typed; /* by the user */
+	bool for_other_chip; /* only its own name selects it */
 };
 
 struct selection {

@@ -7,6 +7,7 @@ import re
 
 import pytest
 
+from fake_perf import FakePerf
 from formulas import BOXES, CONSTANTS, IntelMetrics, LinuxMetrics
 from harness import LINUX_EVENTS, linux_tree, reference, run, run_json
 
@@ -185,3 +186,25 @@ def test_the_list_has_metrics_and_groups(tmp_path):
                                                      "instructions, cycles")
     [row] = csv.DictReader(io.StringIO(run("list", *words, "--format", "csv", "speed").stdout))
     assert row["description"] == "Work done, each cycle"
+
+
+def test_a_system_pmus_metrics_are_offered_only_on_their_chip(tmp_path):
+    path = tmp_path / "metrics.json"
+    path.write_text(json.dumps([
+        {"MetricName": name, "MetricExpr": "1", "Unit": "imx8_ddr", "Compat": compat}
+        for name, compat in [("here", "i.MX8M[MN]"), ("prefix", "i.MX8"), ("other", "i.MX8MQ")]]))
+    root = tmp_path / "root"
+    device = root / "sys/bus/event_source/devices/imx8_ddr0"
+    device.mkdir(parents=True)
+    for name, content in {"type": "12", "cpumask": "0", "identifier": "i.MX8MM"}.items():
+        (device / name).write_text(content + "\n")
+    FakePerf(tmp_path, "machine midr=0x410fd034\ncore general=6 fixed=1\n").run("list")
+
+    def listed(*words):
+        metrics = run_json("list", "--metrics", "--catalog", path, *words)["metrics"]
+        return [metric["name"] for metric in metrics]
+    assert listed("--sysroot", root) == ["here"]
+    assert listed("--model", N2) == []
+    by_name = run_json("report", "-", "--catalog", path, "--model", N2, "-M", "other",
+                       input="5,,cycles\n")
+    assert [metric["value"] for metric in by_name["metrics"]] == [1]

@@ -106,7 +106,8 @@ def test_a_summary_is_not_added_to_its_intervals(report):
 
 def test_a_row_that_lost_its_counter_is_never_taken_for_zero(report):
     def total(first, second):
-        [count] = report(f"{first},10,,cycles,5,100.00,,\n{second},,\n")["counts"]
+        other = second.split(",")[0] + ",7,,cs,5,100.00,,\n"
+        count, _ = report(f"{first},10,,cycles,5,100.00,,\n{second},,\n{other}")["counts"]
         return count["value"], count["status"]
     assert total("1.0", "2.0,<not counted>,,cycles,0,100.00") == (10, "exact")
     assert total("1.0", "2.0,<not counted>,,cycles,0,0.00") == (20, "scaled")
@@ -132,7 +133,8 @@ def test_events_match_by_name_and_then_by_encoding(report, tmp_path):
 
 
 def test_user_mode_stands_in_only_if_it_is_all_there_is(report):
-    assert values(report("6,,instructions:u\n3,,cycles:u\n", "-M", IPC)) == [2]
+    [metric] = report("6,,instructions:u\n3,,cycles:u\n", "-M", IPC)["metrics"]
+    assert (metric["value"], metric["reason"]) == (2, "user mode only")
     assert values(report("6,,instructions\n3,,cycles:u\n", "-M", IPC)) == [None]
 
 
@@ -142,7 +144,7 @@ def test_missing_events_are_named(report):
     assert "no count of instructions,cycles\n" in done.stderr
     assert [(each["value"], each["reason"]) for each in json.loads(done.stdout)["metrics"]] == [
         (None, "needs instructions, cycles: not among the saved counts"),
-        (None, "needs branches: perf did not count it"), (None, "needs duration_time")]
+        (None, "needs branches: it was not counted"), (None, "needs duration_time")]
 
 
 def test_a_division_by_zero_is_null(report):
@@ -221,3 +223,64 @@ def test_files_of_the_installed_perf(layout, tmp_path):
     document = run_json("report", path)
     first, second = counts(document).values()
     assert first == second > 10
+
+
+def test_a_task_that_slept_is_not_scaled_up_for_it(report):
+    text = "".join(f"{time},{value},,faults,{share},,\n{time},9,ns,duration_time,9,100.00,,\n"
+                   for time, value, share in [("1.0", 70, "5,100.00"),
+                                              ("2.0", "<not counted>", "0,0.00"),
+                                              ("3.0", 4, "5,100.00")])
+    count = report(text)["counts"][0]
+    assert (count["value"], count["status"]) == (74, "exact") and "idle" in count["reason"]
+
+
+@pytest.mark.parametrize("layout", [["-x,"], ["-j"], ["--format", "csv"]])
+def test_every_layout_of_stat_reads_back(layout, tmp_path):
+    machine = FakePerf(tmp_path, SKYLAKE + "event config=0x2c2 rate=500000\n")
+    name = "=a \"b\", c"
+    machine.run("stat", *layout, "-o", tmp_path / "saved", "-a", "-A", "-M", "x=cycles",
+                "-e", f"cpu/event=0xc2,umask=2/,cpu/event=0xc0,name='{name}'/", "true")
+    saved = machine.stat("-a", "-e", "r2c2", "true")["counts"][0]["value"]
+    document = run_json("report", tmp_path / "saved", "--model", "skylake", "-M", "r2c2/cycles")
+    assert counts(document) == {"cpu/event=0xc2,umask=2/": saved, name: 2 * saved,
+                                "cycles": 2 * saved}
+    assert values(document) == [0.5] and document["aggregation"] == "cpu"
+
+
+OWN_CSV = ("event,pmu,value,raw,enabled_ns,running_ns,status,reason,scale,unit,standard_error,"
+           "metric,cgroup,place,end_ns,elapsed_ns\n"
+           "task-clock,software,1250000,1250000,9,9,exact,,1e-06,msec,,,,,,2000000000\n"
+           "instructions,cpu,3000,1500,1000,500,scaled,multiplexed,1,,,,,,,2000000000\n"
+           "cycles,cpu,2000,2000,9,9,estimated,from a clock,1,,,,,,,2000000000\n"
+           "branches,cpu,,,0,0,unsupported,no PMU,1,,,,,,,2000000000\n"
+           ",,1.5,,,,scaled,,1,,,ipc,,,,2000000000\n")
+
+
+@pytest.mark.parametrize("text", [OWN_CSV, OWN_CSV.replace(",", ";"), "A title\n\n" + OWN_CSV])
+def test_our_csv_keeps_each_counts_standing(text, report):
+    document = report(text, "-M", IPC + ",x=task-clock/duration_time")
+    assert [(count["value"], count["raw"], count["status"], count["reason"])
+            for count in document["counts"]] == [
+        (1250000, 1250000, "exact", None), (3000, 1500, "scaled", "multiplexed"),
+        (2000, 2000, "estimated", "from a clock"), (None, None, "unsupported", "no PMU")]
+    assert values(document) == [1.5, 0.625]
+    assert document["metrics"][0]["status"] == "estimated"
+
+
+@pytest.mark.parametrize("old, new, words", [
+    (",3000,", ",,", "counts:3: the value is missing"), (",3000,", ",-3,", "not a number"),
+    ("estimated", "fine", "counts:4: the status"), (",no PMU,1,,,,,,,2000000000", "", "columns")])
+def test_a_damaged_row_of_our_csv_is_refused(old, new, words, report):
+    assert words in report(OWN_CSV.replace(old, new), status=1).stderr
+
+
+def test_a_result_written_by_another_program(tmp_path):
+    path = tmp_path / "result.json"
+    path.write_text(json.dumps({
+        "schema": 1, "machine": "GenuineIntel-6-?", "command": "make -j", "counts": [
+            {"event": "things", "value": 8, "reason": ""},
+            {"event": "duration_time", "value": 2 * 10**9}]}))
+    document = run_json("report", path, "-M", "things/duration_time")
+    assert values(document) == [4] and document["command"] == ["make -j"]
+    assert document["counts"][0]["reason"] is None
+    assert "--model" in run("report", path, "-M", "tma_no_such", status=2).stderr

@@ -340,3 +340,25 @@ def test_cgroups_pair_with_events(with_cgroups, words, expected):
 ])
 def test_faults_in_cgroups(with_cgroups, words, status, message):
     assert message in with_cgroups.run("stat", "-a", *words.split(), "true", status=status).stderr
+
+
+def test_text_says_what_an_exact_count_covers(tmp_path):
+    server = FakePerf(tmp_path / "server", SAPPHIRE_RAPIDS)
+    printed = server.run("stat", "-e", "cycles,uncore_cha/event=1/", "true").stderr
+    assert re.search(r"uncore_cha/event=1/ +# it covers whatever ran on the machine", printed)
+    hybrid = FakePerf(tmp_path / "hybrid", alder_lake(50))
+    assert "only the time on this type" in hybrid.run("stat", "-e", "cpu_core/r10/", "true").stderr
+
+
+def test_a_metric_says_when_kernel_mode_was_forbidden(tmp_path):
+    machine = FakePerf(tmp_path, SKYLAKE + "access paranoid=2\n")
+    metrics = machine.stat("-M", "all_modes=r10/r11,asked=r12:u/r13:u", "true")["metrics"]
+    assert [(each["value"], each["reason"]) for each in metrics] == [
+        (1, "user mode only"), (1, None)]
+
+
+def test_a_missing_pmu_is_given_its_own_driver(tmp_path):
+    printed = FakePerf(tmp_path, SKYLAKE).run(
+        "stat", "-e", "cycles,power/energy-pkg/,cstate_core/c6-residency/,msr/tsc/", "true").stderr
+    assert "modprobe rapl" in printed and "modprobe intel-cstate" in printed
+    assert "intel-uncore" not in printed

@@ -301,3 +301,31 @@ def test_the_manual_has_every_option():
     options = re.findall(r"^ +(?:-\w, )?(--[\w-]+)", run("stat", "--help").stdout, re.MULTILINE)
     assert len(options) > 50
     assert [option for option in options if option not in manual + "--help"] == []
+
+
+@pytest.mark.parametrize("where", [[], ["-o", "/dev/stderr"], ["-I", "1000"]])
+def test_warnings_go_inside_the_document(where, machine, tmp_path):
+    events = tmp_path / "events.cfg"
+    events.write_text("0E.01 TWICE\n0E.02 TWICE\n")
+    metrics = tmp_path / "metrics.json"
+    metrics.write_text('[{"MetricName": "lost", "MetricExpr": "NO.SUCH"}]')
+    done = machine.run("stat", "--format", "json", *where, "--event-file", events, "--catalog",
+                       metrics, "-M", "lost", "-a", "-t", os.getpid(), "true")
+    notes = "\n".join(strict_json(done.stderr)["notes"])
+    assert all(words in notes for words in ["overrides -a", "already defined", "NO.SUCH"])
+
+
+def test_warnings_are_also_shown_when_the_document_goes_elsewhere(machine):
+    done = machine.run("stat", "--format", "json", "--log-fd", "1", "-a", "-t", os.getpid(), "true")
+    assert "-t overrides -a" in done.stderr and strict_json(done.stdout)["notes"]
+
+
+@pytest.mark.parametrize("words", [
+    ["-a", "--no-all-cpus"], ["-i", "--inherit"], ["-A", "--aggr"], ["-d", "--no-detailed"],
+    ["--per-core", "--no-per-core"], ["-n", "--no-null"]])
+def test_a_flag_can_be_taken_back(words, machine):
+    [count] = machine.stat(*words, "-e", "cycles", "true")["counts"]
+    taken_back = machine.opened()
+    assert count["value"] == machine.stat("-e", "cycles", "true")["counts"][0]["value"]
+    assert [each["inherit"] for each in taken_back] == [
+        each["inherit"] for each in machine.opened()]

@@ -59,7 +59,7 @@ def test_the_text_has_bars_a_meaning_and_an_event_to_sample(source, tmp_path):
     assert text.count("<==") == 3
     assert "external memory (DRAM)" in " ".join(text.split())
     assert "sample MEM_LOAD_RETIRED.L3_MISS. Level 4" in text
-    assert "scaled from" in text
+    assert "% of the time" in text
 
 
 def test_every_level_hangs_from_the_one_above(source, tmp_path):
@@ -136,7 +136,7 @@ def test_report_shows_the_tree_that_was_saved(linux_index, tmp_path):
 def test_without_counters_there_is_no_number_and_no_verdict(linux_index, tmp_path):
     text = FakePerf(tmp_path, VIRTUAL_MACHINE).run("topdown", "--catalog", linux_index,
                                                    "true").stderr
-    assert text.count("no value") == 4 and "hypervisor" in text
+    assert text.count("<no value>") == 4 and "hypervisor" in text
     assert "Bottleneck" not in text and "stands out" not in text
 
 
@@ -151,3 +151,11 @@ def test_bare_fractions_with_no_parents_still_make_a_picture(linux_index):
                input="1000,,cpu_cycles\n3000,,fetch_bubble\n").stdout
     assert re.search(r"frontend_bound +75\.0%", text)
     assert re.search(r"retiring .*\n +\(the catalogue gives these no parent\)\n", text)
+
+
+def test_perfs_layouts_have_the_nodes(tmp_path, source):
+    printed = FakePerf(tmp_path, MEMORY_BOUND).run("topdown", *source, "-x,", "true").stderr
+    heading, row = (line.split(",") for line in printed.splitlines())
+    shares = {plain(label.split()[-1]): float(cell) for label, cell in zip(heading[:-1], row)}
+    assert shares == {"frontend_bound": 10, "bad_speculation": 5, "backend_bound": 70,
+                      "retiring": 15}
