@@ -63,15 +63,15 @@ static struct pmuscope_error *add_name_or_raw(const struct resolver *resolver, c
 static struct pmuscope_error *split_words(struct parser *parser, char *spelling)
 {
 	parser->n_words = 0;
-	do {
-		char *word = strsep(&spelling, ":");
+	parser->words[0] = spelling;
+	for (char *word; (word = strsep(&spelling, ":"));) {
 		if (!*word)
 			return error_new(PMUSCOPE_ERROR_INVALID, "nothing is beside a colon");
 		if (parser->n_words == SPELLING_PART_LIMIT)
 			return error_new(PMUSCOPE_ERROR_INVALID,
 					 "more than the limit of %d suffixes", SPELLING_PART_LIMIT);
 		parser->words[parser->n_words++] = word;
-	} while (spelling);
+	}
 	return NULL;
 }
 

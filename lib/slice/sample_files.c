@@ -88,12 +88,14 @@ static bool take_header(struct row_reader *reader)
 static bool looks_like_row(const struct row_reader *reader)
 {
 	uint64_t number;
+	double slice;
 	if (reader->n_cells <= reader->address_column)
 		return false;
 	const char *address = reader->cells[reader->address_column];
 	return starts_with_ignoring_case(address, "0x") ||
+	       (reader->has_header && *address >= '0' && *address <= '9') ||
 	       (reader->n_cells > reader->slice_column && parse_unsigned(address, 16, &number) &&
-		parse_unsigned(reader->cells[reader->slice_column], 10, &number));
+		parse_double(reader->cells[reader->slice_column], &slice));
 }
 
 static struct pmuscope_error *add_row(struct slice_samples *samples, struct row_reader *reader)

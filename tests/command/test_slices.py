@@ -92,6 +92,7 @@ def test_a_linear_map_becomes_the_published_tables(tmp_path):
 @pytest.mark.parametrize("name, content, words", [
     ("rows", b"0x40,1\n0x80,one\n", "rows:2: 'one' is not a slice"),
     ("rows", b"64,1\n1.23E+11,2\n", "rows:2: '1.23E+11' is not a physical address"),
+    ("rows", b"address,slice\n1.23E+11,2\n64,1\n", "rows:2: '1.23E+11' is not a physical address"),
     ("rows", b"0x40,1,1000\n", "needs a header"),
     ("rows", b"0x40,1\n0x80,2\n", "undetermined"),
     ("rows", b"", "has no row"),
