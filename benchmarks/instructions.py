@@ -21,8 +21,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 ON_X86 = platform.machine() == "x86_64"
 
-# AMD specifies 4 cycles for a load with a simple address; LLVM's model has 5 for every load.
-CORRECTIONS = {("znver3", "latency", "mov rax, [rax]"): 4.0}
+CORRECTIONS = {
+    # AMD specifies 4 cycles for a load with a simple address; LLVM's model has 5 for every load.
+    ("znver3", "latency", "mov rax, [rax]"): 4.0,
+    # There are two FMA pipes. LLVM 14 has 1.00, and later versions 0.50.
+    ("znver3", "throughput", "vfmadd231pd ymm0, ymm14, ymm15"): 0.5,
+}
 
 
 @dataclass
@@ -36,10 +40,10 @@ def latency(instruction: str, init: str = "") -> Case:
     return Case("latency", [instruction], ["-asm_init", init] if init else [])
 
 
-def throughput(pattern: str, registers: list[str]) -> Case:
+def throughput(pattern: str, registers: list[str], copies: int = 100) -> Case:
     """Independent copies, few enough to stay in the cache of decoded instructions."""
     return Case("throughput", [pattern.replace("@", name) for name in registers],
-                ["-unroll_count", "100"])
+                ["-unroll_count", str(copies)])
 
 
 def x86_cases() -> list[Case]:
@@ -67,6 +71,8 @@ def x86_cases() -> list[Case]:
         throughput("vpmuludq @, ymm14, ymm15", vector),
         throughput("vmulps @, ymm14, ymm15", vector),
         throughput("vaddps @, ymm14, ymm15", vector),
+        throughput("vfmadd231pd @, ymm14, ymm15", vector),
+        throughput("vpaddd @, ymm14, ymm15", vector, copies=50),
     ]
 
 

@@ -78,7 +78,6 @@ static struct pmuscope_error *run_bench(const struct cli *cli, int argc, char **
 		.machine = job.workspace.machine,
 		.plan = job.plan,
 		.read_clock = job.fixed_counters,
-
 	};
 	TRY(bench_run(&job.settings, &request, &job.workspace.arena, &job.results));
 	TRY(job_evaluate(&job));

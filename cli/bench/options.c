@@ -27,6 +27,7 @@ enum {
 	OPTION_VERBOSE,
 	OPTION_DEBUG,
 	OPTION_MSR_CONFIG,
+	OPTION_CYCLE_BY_CYCLE,
 };
 
 enum {
@@ -90,6 +91,9 @@ const struct option_spec bench_options[] = {
 	MACHINE_OPTIONS,
 
 	{ OPTION_MSR_CONFIG, 0, "msr_config", "FILE", NULL },
+	{ OPTION_CYCLE_BY_CYCLE, 0, "html", NULL, NULL },
+	{ OPTION_CYCLE_BY_CYCLE, 0, "csv", NULL, NULL },
+	{ OPTION_CYCLE_BY_CYCLE, 0, "end_to_end", NULL, NULL },
 	{ OPTION_EVENT_FILE, 0, "event-file", "FILE", NULL },
 	/* Abbreviations that nanoBench takes, and that would be ambiguous here. */
 	{ OPTION_ASM + PART_CODE, 0, "as", "TEXT", NULL },
@@ -181,6 +185,10 @@ static struct pmuscope_error *take_option(void *self, const struct option_spec *
 	struct job *job = self;
 	if (option->id >= OPTION_SHARED)
 		return workspace_option(&job->workspace, option, value);
+	if (option->id == OPTION_CYCLE_BY_CYCLE)
+		return usage_error("-%s belongs to nanoBench's cycleByCycle.py, which needs its "
+				   "kernel module; for a table of totals use --format csv",
+				   option->name);
 	if (option->id < OPTION_CODE)
 		job->inputs[option->id - OPTION_ASM].text = value;
 	else if (option->id < OPTION_AGGREGATE)

@@ -66,8 +66,7 @@ static struct pmuscope_error *use_clock(struct sandbox *sandbox,
 	}
 	if (!results->has_estimate)
 		return NULL;
-	return estimate_cycles(&watch, &snippet, machine_identity(request->machine),
-			       &results->cycles);
+	return estimate_cycles(&watch, &snippet, request->machine, &results->cycles);
 }
 
 static struct pmuscope_error *measure(struct sandbox *sandbox, const void *self, void *memory)

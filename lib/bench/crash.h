@@ -15,9 +15,9 @@ struct flight_record {
 	/* First, so that the signal handler finds the record from the stack that it runs on. */
 	char signal_stack[SIGNAL_STACK_SIZE];
 
-	volatile uint64_t executions;
+	volatile uint64_t progress; /* changes when an execution starts or ends */
 	volatile int debugger_attached;
-	bool executing;
+	volatile bool executing;
 	struct program program; /* the latest to have started */
 
 	int signal_number; /* 0: none was caught */

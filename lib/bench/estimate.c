@@ -1,7 +1,6 @@
 #include "bench/estimate.h"
 
 #include <math.h>
-#include <time.h>
 
 #include "bench/verdict.h"
 
@@ -9,13 +8,26 @@
 #define PRECISION_SECONDS 0.1
 #define STABILITY_SECONDS 1.0
 #define LAST_SECONDS 3.0
+/* Another guest may soon leave the core. A thread of this machine is the user's to stop. */
+#define SIBLING_SECONDS 0.3
+
+/* A finer clock gives a gauge to 0.5%; a coarser one needs longer gauges. */
+#define FINE_STEP_CYCLES 40.0
+#define MISPREDICTION_CYCLES 48.0
+/* Longer executions meet so many interrupts that a trimmed mean does not drop them all. */
+#define LONG_EXECUTION_CYCLES 3e5
 
 enum {
 	/* Small loops, so that the snippet keeps its place in the instruction caches. */
 	CHAIN_COPIES = 100,
 	NOP_COPIES = 100,
 	GAUGE_ITERATIONS = 64,
+	GAUGE_STRETCH_LIMIT = 8,
 	NOP_SIZE = 4,
+
+	/* The clock rate has to last from the gauges before a round to those after it. */
+	SERIES_LIMIT = 32,
+	LONG_SERIES_LIMIT = 3,
 
 	/* Where code lies can cost it a few cycles, so no one address may decide the figure. */
 	ROUNDS_IN_ONE_PLACE = 8,
@@ -27,6 +39,8 @@ enum {
 struct estimator {
 	struct stopwatch *watch;
 	struct timed_pair chain, nops;
+	uint64_t iterations; /* of the gauges' loops */
+	double patience; /* with a shared core, in seconds */
 	struct text nop;
 	struct arena arena;
 	struct round *rounds;
@@ -47,13 +61,14 @@ static struct pmuscope_error *load_gauges(struct estimator *estimator)
 	struct bench_settings gauge = {
 		.parts[PART_CODE] = { "the chain", isa->chain_link, isa->chain_link_size },
 		.unroll_count = CHAIN_COPIES,
-		.loop_count = GAUGE_ITERATIONS,
+		.loop_count = estimator->iterations,
 		.warm_up_count = 1,
 		.n_measurements = 3,
 		.aggregate = AGGREGATE_MINIMUM,
 	};
 	TRY(stopwatch_load(estimator->watch, &gauge, &estimator->chain));
 
+	text_clear(&estimator->nop);
 	isa->nop(&estimator->nop, NOP_SIZE);
 	TRY_ALLOC(!estimator->nop.failed);
 	gauge.parts[PART_CODE] = (struct snippet){ "the NOPs", estimator->nop.data, NOP_SIZE };
@@ -62,9 +77,9 @@ static struct pmuscope_error *load_gauges(struct estimator *estimator)
 	return stopwatch_load(estimator->watch, &gauge, &estimator->nops);
 }
 
-static bool is_even(struct figure ticks, double step)
+static bool is_even(struct figure ticks, double slack)
 {
-	return ticks.high - ticks.low <= 0.02 * ticks.value + 2.2 * step;
+	return ticks.high - ticks.low <= 0.02 * ticks.value + slack;
 }
 
 /* The NOPs are timed with their overhead, so that no disturbance can make them look faster. */
@@ -72,39 +87,62 @@ static struct gauge read_gauge(struct estimator *estimator)
 {
 	struct figure chain = stopwatch_time(estimator->watch, &estimator->chain);
 	struct figure nops = stopwatch_time_series(estimator->watch, &estimator->nops, SERIES_MAIN);
+	double iterations = (double)estimator->iterations;
+	double ticks_per_cycle = chain.value / (CHAIN_COPIES * iterations);
+	/* The end of the loop is sometimes foreseen, and sometimes not. */
+	double slack = fmax(2.2 * estimator->watch->step, MISPREDICTION_CYCLES * ticks_per_cycle);
 	return (struct gauge){
-		.ticks_per_cycle = chain.value / (CHAIN_COPIES * GAUGE_ITERATIONS),
-		.ticks_per_nop = nops.value / (2 * NOP_COPIES * GAUGE_ITERATIONS),
-		.even = is_even(chain, estimator->watch->step) &&
-			is_even(nops, estimator->watch->step),
+		.ticks_per_cycle = ticks_per_cycle,
+		.ticks_per_nop = nops.value / (2 * NOP_COPIES * iterations),
+		.even = is_even(chain, slack) && is_even(nops, slack),
 	};
 }
 
-/* A little more than the cycles that a NOP needs on an unshared core, from the core's width. */
+/* Some arm64 clocks take over 100 cycles for a tick. */
+static struct pmuscope_error *stretch_gauges(struct estimator *estimator, double ticks_per_cycle)
+{
+	double stretch = estimator->watch->step / (FINE_STEP_CYCLES * ticks_per_cycle);
+	if (stretch <= 1)
+		return NULL;
+	estimator->iterations = (uint64_t)(GAUGE_ITERATIONS * fmin(stretch, GAUGE_STRETCH_LIMIT));
+	return load_gauges(estimator);
+}
+
+/* Many short rounds say more than a few long ones. */
+static void shorten_rounds(struct stopwatch *watch, struct timed_pair *snippet,
+			   double ticks_per_cycle)
+{
+	run_unrecorded(watch->sandbox, &snippet->programs[SERIES_MAIN],
+		       snippet->warm_up_count > SERIES_LIMIT ? snippet->warm_up_count : 0);
+	bool is_long = stopwatch_exceeds(watch, snippet, LONG_EXECUTION_CYCLES * ticks_per_cycle);
+	uint64_t limit = is_long ? LONG_SERIES_LIMIT : SERIES_LIMIT;
+	if (snippet->n_measurements > limit)
+		snippet->n_measurements = limit;
+	if (snippet->warm_up_count > limit)
+		snippet->warm_up_count = is_long ? 0 : limit;
+	/* An interrupt only ever adds time, and a cycle counter would leave it out. */
+	if (is_long && snippet->aggregate != AGGREGATE_MAXIMUM)
+		snippet->aggregate = AGGREGATE_MINIMUM;
+}
+
+/* Between the cycles that a NOP needs on a core of this width, and on half of one. */
 static double slowest_nop(const struct cpu_identity *cpu)
 {
 	if (cpu->design >= DESIGN_SANDY_BRIDGE && cpu->design <= DESIGN_SKYLAKE)
-		return 0.31; /* 4 in a cycle */
+		return 0.38; /* 4 in a cycle */
 	if (cpu->design == DESIGN_ICE_LAKE)
-		return 0.28; /* 5, or 4 from the decoders */
+		return 0.32; /* 5, or 4 from the decoders */
 	if (cpu->design == DESIGN_GOLDEN_COVE)
-		return 0.24; /* 6, or 5 on the small cores beside it */
+		return 0.27; /* 6, or 5 on the small cores beside it */
 	if (cpu->design == DESIGN_AMD_ZEN || cpu->design == DESIGN_AMD_ZEN4)
-		return cpu->family >= 0x19 ? 0.19 : 0.25; /* 6 or more from Zen 3 on, 5 before */
+		return cpu->family >= 0x19 ? 0.19 : 0.3; /* 6 or more from Zen 3 on, 5 before */
 	return 0;
-}
-
-static double now(void)
-{
-	struct timespec time;
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
 static struct pmuscope_error *run_rounds(struct estimator *estimator, struct timed_pair *snippet,
 					 const struct criteria *criteria, struct verdict *verdict)
 {
-	double start = now();
+	double start = clock_seconds(CLOCK_MONOTONIC);
 	struct gauge gauge = read_gauge(estimator);
 	for (size_t next_verdict = FIRST_VERDICT;;) {
 		struct round *round =
@@ -118,19 +156,20 @@ static struct pmuscope_error *run_rounds(struct estimator *estimator, struct tim
 		round->after = gauge = read_gauge(estimator);
 
 		size_t n = estimator->n_rounds;
-		double seconds = now() - start;
+		double seconds = clock_seconds(CLOCK_MONOTONIC) - start;
 		/* A busy neighbour may well leave, but code that varies goes on varying. */
-		bool worth_waiting = n < FIRST_VERDICT || verdict->doubt == DOUBT_SHARED_CORE;
-		bool last = n == ROUND_LIMIT ||
-			    seconds > (worth_waiting ? LAST_SECONDS : STABILITY_SECONDS);
+		double limit = n < FIRST_VERDICT		     ? LAST_SECONDS
+			       : verdict->doubt == DOUBT_SHARED_CORE ? estimator->patience
+								     : STABILITY_SECONDS;
+		bool last = n == ROUND_LIMIT || seconds > limit;
 		if (n < next_verdict && !last)
 			continue;
 		next_verdict = n + n / 8;
 		TRY(judge_rounds(estimator->rounds, n, criteria, verdict));
 		bool well_founded =
 			verdict->n_agreeing >= MANY_ROUNDS || verdict->n_agreeing > n * 2 / 3;
-		bool precise_enough =
-			verdict->precise || (seconds > PRECISION_SECONDS && well_founded);
+		bool precise_enough = (verdict->precise && !verdict->may_be_shared) ||
+				      (seconds > PRECISION_SECONDS && well_founded);
 		if (last || (verdict->doubt == DOUBT_NONE && precise_enough))
 			return NULL;
 	}
@@ -146,8 +185,11 @@ static void explain(const struct verdict *verdict, double factor, struct bench_v
 		[DOUBT_SCATTERED] = "the measurements disagree",
 	};
 	if (verdict->doubt == DOUBT_NONE)
-		value_explain(value, "estimated from the clock (standard error %.3f)",
-			      verdict->standard_error * factor);
+		value_explain(value, "estimated from the clock (standard error %.3f)%s",
+			      verdict->standard_error * factor,
+			      verdict->may_be_shared ? "; another hardware thread may have used "
+						       "the core, which slows throughputs most"
+						     : "");
 	else
 		value_explain(value,
 			      "estimated from the clock, and not stable (the middle half lies from "
@@ -157,16 +199,26 @@ static void explain(const struct verdict *verdict, double factor, struct bench_v
 }
 
 struct pmuscope_error *estimate_cycles(struct stopwatch *watch, struct timed_pair *snippet,
-				       const struct cpu_identity *cpu, struct bench_value *ret)
+				       struct machine *machine, struct bench_value *ret)
 {
 	const struct bench_settings *settings = watch->sandbox->settings;
-	CLEANUP(estimator_release) struct estimator estimator = { .watch = watch };
+	CLEANUP(estimator_release)
+	struct estimator estimator = {
+		.watch = watch,
+		.iterations = GAUGE_ITERATIONS,
+		.patience = machine_smt_active(machine) ? SIBLING_SECONDS : LAST_SECONDS,
+	};
 	TRY(load_gauges(&estimator));
+	double ticks_per_cycle = read_gauge(&estimator).ticks_per_cycle;
+	if (ticks_per_cycle > 0) {
+		TRY(stretch_gauges(&estimator, ticks_per_cycle));
+		shorten_rounds(watch, snippet, ticks_per_cycle);
+	}
 	struct criteria criteria = {
 		.step = watch->step,
-		.n_measurements = (double)settings->n_measurements,
+		.n_measurements = (double)snippet->n_measurements,
 		.repetitions = series_repetitions(settings),
-		.slowest_nop = slowest_nop(cpu),
+		.slowest_nop = slowest_nop(machine_identity(machine)),
 	};
 	struct verdict verdict = { 0 };
 	TRY(run_rounds(&estimator, snippet, &criteria, &verdict));

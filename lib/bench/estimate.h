@@ -5,4 +5,4 @@
 
 /* Times SNIPPET in turn with a chain of known length, until the ratio of the two is stable. */
 struct pmuscope_error *estimate_cycles(struct stopwatch *watch, struct timed_pair *snippet,
-				       const struct cpu_identity *cpu, struct bench_value *ret);
+				       struct machine *machine, struct bench_value *ret);

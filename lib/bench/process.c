@@ -9,7 +9,6 @@
 #include <sys/wait.h>
 
 enum {
-	PATIENT_STEP_US = 50000,
 	HASTY_STEP_US = 200,
 };
 
@@ -48,10 +47,10 @@ struct pmuscope_error *process_start(struct process *process, int (*body)(void *
 /* Time is counted in steps, so that being suspended with the child does not use up the limit. */
 bool process_wait(struct process *process, double seconds, const volatile uint64_t *progress)
 {
-	uint64_t seen = 0;
+	uint64_t seen = progress ? *progress : 0;
 	for (double waited = 0; waited < seconds;) {
 		struct pollfd lifeline = { .fd = process->lifeline };
-		bool hung_up = poll(&lifeline, 1, PATIENT_STEP_US / 1000) > 0;
+		bool hung_up = poll(&lifeline, 1, (int)(PROCESS_STEP_SECONDS * 1000)) > 0;
 		if (waitpid(process->pid, &process->status, WNOHANG) != 0) {
 			close(process->lifeline);
 			process->pid = 0;
@@ -60,7 +59,7 @@ bool process_wait(struct process *process, double seconds, const volatile uint64
 		/* The child is on its way out, or has only closed its descriptors. */
 		if (hung_up)
 			usleep(HASTY_STEP_US);
-		waited += (hung_up ? HASTY_STEP_US : PATIENT_STEP_US) / 1e6;
+		waited += hung_up ? HASTY_STEP_US / 1e6 : PROCESS_STEP_SECONDS;
 		if (progress && *progress != seen) {
 			seen = *progress;
 			waited = 0;

@@ -5,6 +5,9 @@
 
 #include "base/error.h"
 
+/* process_wait() counts time in these steps. */
+#define PROCESS_STEP_SECONDS 0.05
+
 /* Start one as `AUTO_PROCESS process = { 0 };`. Releasing it kills a child that still runs. */
 struct process {
 	pid_t pid;

@@ -20,7 +20,9 @@ enum {
 	EXIT_NO_DEBUGGER = 127,
 };
 
-#define LAST_WORDS_SECONDS 0.5
+#define LAST_WORDS_SECONDS 2.0
+/* For the child's own work between executions, however short the limit for the code. */
+#define PREPARATION_SECONDS 10.0
 
 void program_release(struct program *program)
 {
@@ -59,10 +61,11 @@ void sandbox_execute(struct sandbox *sandbox, const struct program *program)
 	    record->program.layout.starts[PART_CODE] != program->layout.starts[PART_CODE] ||
 	    record->program.mapping_size != program->mapping_size)
 		record->program = *program;
+	record->progress++;
 	record->executing = true;
 	((void (*)(void))program->entry)();
 	record->executing = false;
-	record->executions++;
+	record->progress++;
 }
 
 static struct pmuscope_error *pin(int cpu)
@@ -162,8 +165,13 @@ static struct pmuscope_error *await_end(struct child *child)
 {
 	const struct flight_record *record = child->record;
 	double limit = child->job->settings->time_limit;
-	if (process_wait(&child->process, limit, &record->executions))
-		return record->finished ? NULL : crash_explain(record, child->process.status, 0);
+	double idle = 0;
+	do {
+		if (process_wait(&child->process, limit, &record->progress))
+			return record->finished ? NULL
+						: crash_explain(record, child->process.status, 0);
+		idle += fmax(limit, PROCESS_STEP_SECONDS);
+	} while (!record->executing && idle < PREPARATION_SECONDS);
 	kill(child->process.pid, SIGNAL_OUT_OF_TIME);
 	process_wait(&child->process, LAST_WORDS_SECONDS, NULL);
 	process_release(&child->process);

@@ -1,6 +1,7 @@
 #include "bench/stopwatch.h"
 
 #include <math.h>
+#include <time.h>
 
 enum {
 	/* Several steps of the coarsest clocks, which take about 130 cycles for one. */
@@ -106,6 +107,32 @@ struct pmuscope_error *stopwatch_move(struct stopwatch *watch, struct timed_pair
 	return NULL;
 }
 
+bool stopwatch_exceeds(struct stopwatch *watch, const struct timed_pair *pair, double ticks)
+{
+	for (int i = 0; i < 3; i++) {
+		if (time_once(watch, &pair->programs[SERIES_MAIN]) <= ticks)
+			return false;
+	}
+	return true;
+}
+
+double clock_seconds(clockid_t clock)
+{
+	struct timespec time;
+	clock_gettime(clock, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* For code that outlasts its time slice: without the time in which other tasks ran. */
+static double time_on_cpu(struct stopwatch *watch, const struct program *program)
+{
+	double wall = clock_seconds(CLOCK_MONOTONIC), own = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+	double ticks = time_once(watch, program);
+	own = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - own;
+	wall = clock_seconds(CLOCK_MONOTONIC) - wall;
+	return own > 0 && own < wall ? ticks * own / wall : ticks;
+}
+
 /* Asking the kernel disturbs the caches, so it is not asked about a time near the best. */
 static bool was_descheduled(struct stopwatch *watch, double ticks, double fastest)
 {
@@ -124,7 +151,7 @@ struct figure stopwatch_time_series(struct stopwatch *watch, struct timed_pair *
 	watch->switches = context_switches();
 	run_unrecorded(watch->sandbox, program, pair->warm_up_count);
 	for (size_t n = 0, discarded = 0; n < pair->n_measurements;) {
-		double ticks = time_once(watch, program);
+		double ticks = (pair->descheduled ? time_on_cpu : time_once)(watch, program);
 		if (!pair->descheduled && was_descheduled(watch, ticks, *fastest)) {
 			pair->descheduled = ++discarded == DISCARD_LIMIT;
 			continue;

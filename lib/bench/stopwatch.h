@@ -1,7 +1,11 @@
 /* Timing programs with the processor's clock of constant rate: the TSC, or arm64's CNTVCT. */
 #pragma once
 
+#include <time.h>
+
 #include "bench/series.h"
+
+double clock_seconds(clockid_t clock);
 
 /* Start one as `AUTO_STOPWATCH watch = { .sandbox = sandbox };`. */
 struct stopwatch {
@@ -44,6 +48,9 @@ struct pmuscope_error *stopwatch_load(struct stopwatch *watch,
 
 /* Loads the pair again, at other addresses. */
 struct pmuscope_error *stopwatch_move(struct stopwatch *watch, struct timed_pair *pair);
+
+/* Whether the main series' executions all take longer than this. It runs up to three. */
+bool stopwatch_exceeds(struct stopwatch *watch, const struct timed_pair *pair, double ticks);
 
 struct figure stopwatch_time_series(struct stopwatch *watch, struct timed_pair *pair,
 				    enum series series);

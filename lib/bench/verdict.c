@@ -7,6 +7,7 @@
 /* Rounds whose NOPs are this much slower than the best shared the core. */
 #define NOP_TOLERANCE 1.05
 #define AGREEING_SHARE 0.6
+#define EVEN_SHARE 0.75
 
 enum {
 	ENOUGH_ROUNDS = 5,
@@ -100,24 +101,41 @@ static struct figure mean_figure(const struct round *rounds, size_t n, struct se
 	return figure_scaled(sum, 1 / count);
 }
 
+/*
+ * A neighbour makes the NOPs both slow and uneven. Either sign alone may be the nature of a core
+ * that we have not met, and must not put every one of its figures in doubt.
+ */
+static void judge_sharing(const struct criteria *criteria, double best_nop, double even_share,
+			  struct verdict *verdict)
+{
+	bool slow = criteria->slowest_nop > 0 && best_nop > criteria->slowest_nop;
+	bool uneven = even_share < EVEN_SHARE;
+	if (slow && uneven)
+		verdict->doubt = DOUBT_SHARED_CORE;
+	verdict->may_be_shared = criteria->slowest_nop > 0 ? slow : even_share < 1 - EVEN_SHARE;
+}
+
 /* The calm rounds: those in which the core ran at one speed, and for this thread alone. */
 static struct selection select_rounds(const struct round *rounds, size_t n,
 				      const struct criteria *criteria, double *scratch,
-				      enum doubt *doubt)
+				      struct verdict *verdict)
 {
-	struct selection selection = { EVEN, INFINITY, INFINITY };
-	while (collect(rounds, n, selection, cycles_per_nop, scratch) < ENOUGH_ROUNDS) {
-		if (--selection.strictness == USABLE) {
-			*doubt = rounds[n - 1].descheduled ? DOUBT_DESCHEDULED : DOUBT_FEW_ROUNDS;
-			return selection;
-		}
-		*doubt = DOUBT_SHARED_CORE;
+	struct selection selection = { STEADY, INFINITY, INFINITY };
+	size_t n_steady = collect(rounds, n, selection, cycles_per_nop, scratch);
+	if (n_steady < ENOUGH_ROUNDS) {
+		verdict->doubt = rounds[n - 1].descheduled ? DOUBT_DESCHEDULED : DOUBT_FEW_ROUNDS;
+		return (struct selection){ USABLE, INFINITY, INFINITY };
 	}
 	/* Not the very best, which may come from a gauge that was off. */
 	double best = scratch[ENOUGH_ROUNDS - 1];
+	struct selection even = { EVEN, INFINITY, INFINITY };
+	size_t n_even = collect(rounds, n, even, cycles_per_nop, scratch);
+	if (n_even >= ENOUGH_ROUNDS) {
+		selection = even;
+		best = scratch[ENOUGH_ROUNDS - 1];
+	}
 	selection.nop_limit = fmax(best, 0) * NOP_TOLERANCE;
-	if (criteria->slowest_nop > 0 && best > criteria->slowest_nop)
-		*doubt = DOUBT_SHARED_CORE;
+	judge_sharing(criteria, best, (double)n_even / (double)n_steady, verdict);
 
 	/* A disturbance between the gauges shows as a spread that the snippet does not usually
 	 * have. */
@@ -133,7 +151,7 @@ struct pmuscope_error *judge_rounds(const struct round *rounds, size_t n,
 	AUTO_FREE double *values = calloc(n, sizeof(*values));
 	TRY_ALLOC(values);
 	*ret = (struct verdict){ .cycles = { NAN, NAN, NAN } };
-	struct selection selection = select_rounds(rounds, n, criteria, values, &ret->doubt);
+	struct selection selection = select_rounds(rounds, n, criteria, values, ret);
 	size_t n_calm = collect(rounds, n, selection, ticks_per_cycle, values);
 	if (n_calm == 0)
 		return NULL;

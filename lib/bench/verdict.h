@@ -39,6 +39,8 @@ struct verdict {
 	double lower_quartile, upper_quartile;
 	size_t n_agreeing;
 	enum doubt doubt;
+	bool may_be_shared; /* one of the two signs of sharing showed, which is no doubt by itself
+			     */
 	bool precise; /* more rounds would not change what is printed */
 };
 

@@ -1,5 +1,8 @@
 /* Machine code for x86-64, from the encodings in Intel's manual, volume 2. */
 #include <sys/auxv.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include "bench/isa.h"
 
@@ -60,10 +63,16 @@ static void between_registers(struct text *code, unsigned rex, unsigned opcode, 
 	emit_byte(code, 0xc0 | (from & 7) << 3 | (to & 7));
 }
 
+/* __builtin_cpu_supports() would run CPUID at the start of every command. */
 static bool has_avx(void)
 {
 #ifdef __x86_64__
-	return __builtin_cpu_supports("avx");
+	unsigned eax, ebx, ecx, edx;
+	__cpuid(1, eax, ebx, ecx, edx);
+	if (!(ecx & bit_OSXSAVE) || !(ecx & bit_AVX))
+		return false;
+	__asm__ volatile("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
+	return (eax & 6) == 6; /* the kernel saves XMM and YMM */
 #else
 	return false;
 #endif

@@ -127,6 +127,13 @@ def test_a_crash_or_an_endless_loop_becomes_a_message(words, message):
     assert message in failure(*words)
 
 
+def test_preparing_the_code_does_not_use_up_its_time():
+    # The child makes 120 MB of code, which is never reached.
+    on_x86 = platform.machine() == "x86_64"
+    assert "SIGILL" in failure("-asm_init", "ud2" if on_x86 else "udf #0", "-asm", "|4", "-un",
+                               "15000000", "-i", "1", "-timeout", "0.1")
+
+
 def test_the_assemblers_error_points_into_the_text():
     assert re.fullmatch(r"pmuscope: -asm_init:2:17: .*frob.*\n"
                         r"    3\*\|nop\|; \|4; 2\*\|frob\|\n" + " " * 20 + r"\^~~~\n",
@@ -169,6 +176,8 @@ def test_abbreviations():
 
 @pytest.mark.parametrize("words, message", [
     (["-msr_config", "x"], "-msr_config needs nanoBench's kernel module"),
+    (["-html", "x"], "-html belongs to nanoBench's cycleByCycle.py"),
+    (["-end_to_end"], "-end_to_end belongs to"),
     (["-unroll_count", "0"], ": -unroll_count needs a whole number from 1"),
     (["-n_measurements", "10x"], "not '10x'"),
     (["-u", "1"], "ambiguous"),

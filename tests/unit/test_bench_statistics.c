@@ -73,7 +73,35 @@ static void a_core_that_is_always_shared_is_noticed(UNUSED void **state)
 	struct round rounds[ROUNDS];
 	for (size_t i = 0; i < ROUNDS; i++)
 		rounds[i] = round_of(500, 0.8, 0.33);
+	for (size_t i = 0; i < ROUNDS; i++)
+		rounds[i].after.even = i % 10 == 0;
 	assert_int_equal(judge(rounds, ROUNDS).doubt, DOUBT_SHARED_CORE);
+}
+
+static void a_core_narrower_than_we_thought_is_stable_with_a_caveat(UNUSED void **state)
+{
+	struct round rounds[ROUNDS];
+	for (size_t i = 0; i < ROUNDS; i++)
+		rounds[i] = round_of(3000, 0.8, 0.33);
+	struct verdict verdict = judge(rounds, ROUNDS);
+	assert_true(verdict.doubt == DOUBT_NONE && verdict.may_be_shared);
+}
+
+static void gauges_that_always_jitter_at_full_speed_are_no_doubt(UNUSED void **state)
+{
+	struct round rounds[ROUNDS];
+	for (size_t i = 0; i < ROUNDS; i++) {
+		rounds[i] = round_of(3000, 0.8, 0.17);
+		rounds[i].before.even = false;
+	}
+	struct verdict verdict = judge(rounds, ROUNDS);
+	assert_near(verdict.cycles.value, 3000, 1e-6);
+	assert_true(verdict.doubt == DOUBT_NONE && verdict.precise && !verdict.may_be_shared);
+
+	struct criteria unknown_core = criteria;
+	unknown_core.slowest_nop = 0;
+	assert_ok(judge_rounds(rounds, ROUNDS, &unknown_core, &verdict));
+	assert_true(verdict.doubt == DOUBT_NONE && verdict.may_be_shared);
 }
 
 static void code_that_varies_gets_its_middle_and_a_doubt(UNUSED void **state)
@@ -105,6 +133,8 @@ int main(void)
 		cmocka_unit_test(the_clock_rate_cancels),
 		cmocka_unit_test(a_few_undisturbed_rounds_outweigh_many_on_a_shared_core),
 		cmocka_unit_test(a_core_that_is_always_shared_is_noticed),
+		cmocka_unit_test(a_core_narrower_than_we_thought_is_stable_with_a_caveat),
+		cmocka_unit_test(gauges_that_always_jitter_at_full_speed_are_no_doubt),
 		cmocka_unit_test(code_that_varies_gets_its_middle_and_a_doubt),
 		cmocka_unit_test(one_round_gives_a_figure_but_no_confidence),
 	};
