@@ -88,6 +88,7 @@ command_sources = files(
   'stat/table.c',
   'stat/tasks.c',
   'stat/verbose.c',
+  'stat/warnings.c',
   'slices/describe.c',
   'slices/journal.c',
   'slices/lookup.c',

@@ -61,8 +61,13 @@ static void tell_notes(struct job *job, const struct result *result)
 		else if (!job->destination->is_terminal)
 			n_notes = job->measurement->plan->n_warnings;
 	}
-	while (job->n_notes_told < n_notes)
-		print_message("%s", result->notes[job->n_notes_told++]);
+	bool among_rows = settings->workspace.reporter && settings->layout != LAYOUT_JSON;
+	for (; job->n_notes_told < n_notes; job->n_notes_told++) {
+		if (among_rows)
+			report_warning(&settings->reporter, "%s", result->notes[job->n_notes_told]);
+		else
+			print_message("%s", result->notes[job->n_notes_told]);
+	}
 }
 
 static void print_block(void *self, size_t block)
@@ -179,8 +184,7 @@ struct pmuscope_error *stat_execute(const struct cli *cli, struct stat_settings 
 				    const struct stat_hooks *hooks, struct operands command,
 				    int *status)
 {
-	if (settings->layout == LAYOUT_JSON && !settings->quiet && !settings->dry_run)
-		stat_hold_warnings(settings);
+	stat_route_warnings(settings);
 	TRY(stat_settings_check(settings, command.n > 0));
 	AUTO(measurement) measurement = NULL;
 	TRY(measurement_create(cli, settings, hooks, &measurement));

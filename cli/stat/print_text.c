@@ -337,7 +337,7 @@ static void print_title(struct page *page)
 static void print_times(const struct printer *printer, const struct result *result)
 {
 	FILE *out = printer->out;
-	if (!result->elapsed_ns) { /* perf's files may not say */
+	if (!result_has_elapsed_time(result)) {
 		fputc('\n', out);
 		return;
 	}
@@ -395,6 +395,7 @@ static void print_footer(struct page *page)
 	if (page->any_scaled)
 		fprintf(printer->out, " (n%%): counted for that share of the time, and %s\n",
 			printer->settings->no_scale ? "left so by --no-scale"
+			: result->n_passes	    ? "scaled up; others held the counters"
 						    : "scaled up; --multipass avoids this");
 	for (size_t i = 0; i < result->n_pass_spreads; i++) {
 		fprintf(printer->out, "%s %.2f%% in ", i ? "," : " the passes differed by",

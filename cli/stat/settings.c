@@ -263,25 +263,6 @@ struct pmuscope_error *stat_option(void *self, const struct option_spec *option,
 	}
 }
 
-static void hold_warning(void *self, const char *message)
-{
-	struct stat_settings *settings = self;
-	struct arena *arena = &settings->workspace.arena;
-	const char *copy = arena_strdup(arena, message);
-	AUTO(pmuscope_error) error =
-		copy ? word_list_add(arena, &settings->held_warnings, copy) : NULL;
-	if (!copy || error)
-		report_warning(&terminal_reporter, "%s", message);
-}
-
-void stat_hold_warnings(struct stat_settings *settings)
-{
-	settings->warning_holder = (struct reporter){ .warn = hold_warning,
-						      .self = settings,
-						      .pending = terminal_reporter.pending };
-	settings->workspace.reporter = &settings->warning_holder;
-}
-
 static struct pmuscope_error *check_combinations(const struct stat_settings *s, bool has_command)
 {
 	bool on_tasks = s->processes.n || s->threads.n, on_cpus = s->all_cpus || s->cpus.n;

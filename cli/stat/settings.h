@@ -67,9 +67,8 @@ struct stat_settings {
 	bool append, quiet, verbose, no_scale, plain_numbers, merge_core_types, metric_only,
 		no_thresholds, table, summary, no_summary_word, clear_between;
 
-	/* Warnings wait here for a JSON document, which may have standard error to itself. */
-	struct reporter warning_holder;
-	struct word_list held_warnings;
+	struct reporter reporter;
+	struct word_list held_warnings; /* for the notes of a JSON document */
 };
 
 #define STAT_DEFAULTS                                 \
@@ -189,8 +188,8 @@ struct pmuscope_error *stat_option(void *self, const struct option_spec *option,
 /* For --no-FLAG. */
 void stat_take_flag_back(struct stat_settings *settings, int id);
 
-/* From now on, warnings go to HELD_WARNINGS. */
-void stat_hold_warnings(struct stat_settings *settings);
+/* Gives the workspace a reporter whose warnings do not spoil a layout that a program reads. */
+void stat_route_warnings(struct stat_settings *settings);
 
 /* After the last option: refuses those that contradict each other, and settles the target. */
 struct pmuscope_error *stat_settings_check(struct stat_settings *settings, bool has_command);

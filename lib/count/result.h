@@ -131,6 +131,12 @@ void result_release(struct result *result);
 /* VALUE * SCALE, or NaN if there is no count. */
 double result_count_amount(const struct result_count *count);
 
+/* perf's files may not say. A run of ours always does, though under -D it may be 0. */
+static inline bool result_has_elapsed_time(const struct result *result)
+{
+	return result->elapsed_ns || result->started;
+}
+
 /* Where the elapsed time is not known, a count of duration_time gives it. */
 void result_infer_duration(struct result *result);
 

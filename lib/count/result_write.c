@@ -179,7 +179,7 @@ static void put_circumstances(json_t **object, const struct result *result)
 	put(object, "exit_status",
 	    result->has_exit_status ? json_integer(result->exit_status) : json_null());
 	put(object, "elapsed_ns",
-	    result->elapsed_ns ? json_count(result->elapsed_ns) : json_null());
+	    result_has_elapsed_time(result) ? json_count(result->elapsed_ns) : json_null());
 	if (result->user_ns || result->system_ns) {
 		put(object, "user_ns", json_count(result->user_ns));
 		put(object, "system_ns", json_count(result->system_ns));

@@ -329,3 +329,17 @@ def test_a_flag_can_be_taken_back(words, machine):
     assert count["value"] == machine.stat("-e", "cycles", "true")["counts"][0]["value"]
     assert [each["inherit"] for each in taken_back] == [
         each["inherit"] for each in machine.opened()]
+
+
+def test_warnings_among_rows_keep_the_rows_readable(tmp_path):
+    crowded = FakePerf(tmp_path, "machine model=0x5e smt=1\ncore general=4 fixed=3 taken=3\n")
+    words = ["-e", "r10,r11,r12", "-a", "-t", os.getpid(), "true"]
+    objects = list(map(strict_json, crowded.run("stat", "-j", *words).stderr.splitlines()))
+    assert [each.get("event") for each in objects] == [None, None, "r10", "r11", "r12"]
+    assert "overrides" in objects[0]["warning"] and "planned again" in objects[1]["warning"]
+    lines = crowded.run("stat", "-x,", *words).stderr.splitlines()
+    assert [line.startswith("# warning: ") for line in lines] == [True, True, False, False, False]
+
+
+def test_a_run_that_ends_before_its_delay_took_no_time(machine):
+    assert machine.stat("-D", "-1", "-e", "cycles", "true")["elapsed_ns"] == 0
