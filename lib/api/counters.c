@@ -279,16 +279,15 @@ enum pmuscope_status pmuscope_counters_peek(struct pmuscope_counters *counters, 
 	size_t n_direct = view->n_direct;
 	/* Asking for all four at once lets arm64 load them in pairs. */
 	__asm__("" : : "r"(direct), "r"(owner), "r"(n_direct));
-	if (owner != cpu_thread_identity() || index >= n_direct)
-		return peek_through_kernel(counters, index, ret);
-	const struct perf_event_mmap_page *page = direct[index];
-	uint32_t sequence = page_lock(page);
-	uint64_t count;
-	if (page->time_enabled != page->time_running || !page_count(page, &count) ||
-	    page_lock(page) != sequence)
-		return peek_through_kernel(counters, index, ret);
-	/* Still wanted here, the arguments stay in their registers in place of being copied. */
-	__asm__ volatile("" : : "r"(counters), "r"(index));
-	*ret = count;
-	return PMUSCOPE_EXACT;
+	if (owner == cpu_thread_identity() && index < n_direct) {
+		const struct perf_event_mmap_page *page = direct[index];
+		uint32_t sequence = page_lock(page);
+		uint64_t count;
+		if (page->time_enabled == page->time_running && page_count(page, &count) &&
+		    page_lock(page) == sequence) {
+			*ret = count;
+			return PMUSCOPE_EXACT;
+		}
+	}
+	return peek_through_kernel(counters, index, ret);
 }

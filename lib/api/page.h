@@ -21,8 +21,11 @@ static inline uint64_t sign_extend(uint64_t value, uint64_t width)
 {
 #ifdef __aarch64__
 	/* The shifts reduce their count themselves, which gcc does not see. */
-	__asm__("neg %1, %1\n\tlsl %0, %0, %1\n\tasr %0, %0, %1" : "+r"(value), "+r"(width));
-	return value;
+	uint64_t extended;
+	__asm__("neg %0, %2\n\tlsl %1, %3, %0\n\tasr %1, %1, %0"
+		: "=&r"(width), "=r"(extended)
+		: "r"(width), "r"(value));
+	return extended;
 #else
 	return (uint64_t)((int64_t)(value << (-width & 63)) >> (-width & 63));
 #endif
