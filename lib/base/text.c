@@ -98,7 +98,12 @@ bool starts_with_ignoring_case(const char *string, const char *prefix)
 
 bool starts_with(const char *string, const char *prefix)
 {
-	return strncmp(string, prefix, strlen(prefix)) == 0;
+	/* Prefixes are a few letters, too few to pay for two calls into libc. */
+	while (*prefix && *string == *prefix) {
+		string++;
+		prefix++;
+	}
+	return !*prefix;
 }
 
 bool ends_with(const char *string, const char *suffix)

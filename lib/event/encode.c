@@ -47,6 +47,16 @@ static struct pmuscope_error *place(const struct pmu *pmu, const struct term *te
 	return NULL;
 }
 
+/* Consumes PROBLEM. A term that does not fit is not the user's mistake if a file has it. */
+static struct pmuscope_error *blame_definition(struct pmuscope_error *problem)
+{
+	if (pmuscope_error_code(problem) != PMUSCOPE_ERROR_INVALID)
+		return problem;
+	AUTO(pmuscope_error) consumed = problem;
+	return error_new(PMUSCOPE_ERROR_UNSUPPORTED, "impossible to encode: %s",
+			 pmuscope_error_message(consumed));
+}
+
 struct pmuscope_error *encode_definition(struct event *event,
 					 const struct event_definition *definition)
 {
@@ -58,11 +68,9 @@ struct pmuscope_error *encode_definition(struct event *event,
 		if (!definition->terms[i].value)
 			continue;
 		uint64_t alone[CONFIG_WORDS] = { 0 };
-		AUTO(pmuscope_error) problem = place(event->pmu, &definition->terms[i], alone);
-		if (problem && pmuscope_error_code(problem) == PMUSCOPE_ERROR_INVALID)
-			return error_new(PMUSCOPE_ERROR_UNSUPPORTED, "impossible to encode: %s",
-					 pmuscope_error_message(problem));
-		TRY(TAKE(problem));
+		struct pmuscope_error *problem = place(event->pmu, &definition->terms[i], alone);
+		if (problem)
+			return blame_definition(problem);
 		for (unsigned word = 0; word < CONFIG_WORDS; word++)
 			event->config[word] |= alone[word];
 	}

@@ -87,5 +87,5 @@ def test_a_break_of_the_abi_is_caught(before, after, verdict, tmp_path):
                     f"-Wl,--version-script={ROOT}/lib/api/pmuscope.map",
                     "-Wl,-soname,libpmuscope.so.1", "-o", tmp_path / "changed.so",
                     *ROOT.glob("lib/api/*.c"), ROOT / "lib/base/error.c"], check=True)
-    done = run(tmp_path / "changed.so", program=ROOT / "tools/check-abi", status=1 if verdict else 0)
+    done = run(tmp_path / "changed.so", program=ROOT / "tools/check-abi", status=int(bool(verdict)))
     assert not verdict or verdict in done.stdout
