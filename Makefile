@@ -3,9 +3,8 @@ BUILD ?= build
 PREFIX ?= /usr/local
 SETUP ?=
 
-.PHONY: all events run test test-sanitized fuzz test-guest lint install clean
-.PHONY: static packages test-install
-.PHONY: test-threads check-abi benchmark
+.PHONY: all events run install static packages clean
+.PHONY: test test-sanitized test-threads test-guest test-install check-abi lint fuzz benchmark
 
 all:
 	@tools/install-packages build
