@@ -82,8 +82,10 @@ static struct pmuscope_error *lint_for_cpu(struct session *self, const struct de
 				     .catalogs = self->options->catalogs };
 	TRY(workspace_open(&workspace, self->cli));
 	struct definition_set set = { 0 };
-	struct lint lint = { &self->findings, &set, &workspace,
-			     workspace.model || workspace.sysroot };
+	struct lint lint = { .findings = &self->findings,
+			     .set = &set,
+			     .workspace = &workspace,
+			     .cpu_known = workspace.model || workspace.sysroot };
 	struct read_target target = { &workspace.arena, &set, &reader_reporter,
 				      lint.cpu_known ? machine_identity(workspace.machine) : NULL };
 	bool found = true;
@@ -93,6 +95,7 @@ static struct pmuscope_error *lint_for_cpu(struct session *self, const struct de
 	if (!lint.cpu_known)
 		TRY(fits_this_machine(&lint));
 	self->compared_all &= lint.cpu_known && !catalog_gap(workspace.catalog);
+	TRY(lint_find_core(&lint));
 	TRY(lint_events(&lint));
 	TRY(lint_pairs(&lint));
 	return lint_metrics(&lint);
@@ -227,6 +230,7 @@ static struct pmuscope_error *print_findings(const struct session *self, int *st
 	if (format == OUTPUT_JSON)
 		return output_json(stdout, json_pack("{s:b, s:O}", "compared", self->compared_all,
 						     "findings", rows));
+	TRY(output_flush(stdout, "standard output"));
 	/* A script sees nothing at all of a clean file. */
 	if (!self->compared_all && (self->findings.n || isatty(STDERR_FILENO)))
 		print_message("not compared with a catalogue: that needs the CPU (--model) and its "
@@ -247,8 +251,16 @@ static struct pmuscope_error *run(const struct cli *cli, int argc, char **argv, 
 	if (!operands.n)
 		return usage_error("name an event file to check");
 	CLEANUP(session_release) struct session self = { cli, &options, .compared_all = true };
-	for (int i = 0; i < operands.n; i++)
-		TRY(lint_path(&self, operands.words[i]));
+	for (int i = 0; i < operands.n; i++) {
+		AUTO(pmuscope_error) error = lint_path(&self, operands.words[i]);
+		if (error && operands.n == 1)
+			return TAKE(error);
+		/* One broken file does not hide the findings in the others. */
+		if (error) {
+			print_message("%s", pmuscope_error_message(error));
+			*status = EXIT_FAILURE;
+		}
+	}
 	sort_findings(&self.findings);
 	return print_findings(&self, status);
 }
@@ -261,10 +273,8 @@ const struct command catalog_lint_command = {
 		"Reports repeated names, different events with one encoding, values too wide for "
 		"their field, impossible counters, missing extra registers, unknown fields, "
 		"formulas that name no event, and disagreements with the catalogue. The CPU is "
-		"that "
-		"of --model, or else the one that the file's heading, directory or name gives. "
-		"FILE "
-		"may be a tree. The status is 1 if any finding is an error.",
+		"that of --model, or else the one that the file's heading, directory or name "
+		"gives. FILE may be a tree. The status is 1 if any finding is an error.",
 	.options = (const struct option_spec[]){ MACHINE_OPTIONS, FORMAT_OPTION, { 0 } },
 	.run = run,
 };

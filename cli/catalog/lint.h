@@ -29,6 +29,7 @@ struct lint {
 	const struct definition_set *set;
 	struct workspace *workspace;
 	bool cpu_known; /* if not, the workspace's machine is just this one */
+	const char *core; /* of a hybrid CPU: the kind that events without a unit are for */
 };
 
 /* Copies all that FINDING points to, and sets its message. */
@@ -38,6 +39,9 @@ struct pmuscope_error *lint_report(const struct lint *lint, struct lint_finding 
 
 /* A name without the "#2" of a repeat, in BUFFER. */
 const char *lint_written_name(const char *name, struct text *buffer);
+
+/* Sets lint->core to the kind of core whose catalogue agrees with the most events. */
+struct pmuscope_error *lint_find_core(struct lint *lint);
 
 /* The catalogue's event of that name which is most like EVENT, or NULL in *RET. */
 struct pmuscope_error *lint_counterpart(const struct lint *lint,

@@ -26,13 +26,20 @@ static const struct register_user {
 	{ { REGISTER_FRONTEND, 0xc6, 1 }, "FRONTEND_RETIRED" },
 };
 
+/* One code may need a register on a hybrid CPU's big core, and mean something else on the small. */
+static unsigned core_bit(const struct lint *lint, const char *pmu)
+{
+	pmu = strcmp(pmu, CORE_PMU) == 0 ? lint->core : pmu;
+	return strcmp(pmu, "cpu_core") == 0 ? 1 : 2;
+}
+
 struct subject {
 	const struct lint *lint;
 	const struct event_definition *event;
 	const struct event_definition *counterpart; /* NULL if the catalogue lacks the name */
 	const struct pmu *pmu; /* NULL if the CPU's design is not known */
 	bool is_core;
-	const bool *cpu_uses; /* for each of register_users */
+	const unsigned *cpu_uses; /* for each of register_users, a set of core_bit() */
 };
 
 static struct lint_finding error_in(const struct subject *self, const char *check,
@@ -41,41 +48,6 @@ static struct lint_finding error_in(const struct subject *self, const char *chec
 	return (struct lint_finding){ LINT_ERROR,	 check, self->event->origin,
 				      self->event->name, NULL,	value,
 				      expected };
-}
-
-static bool same_kind_of_pmu(const char *a, const char *b)
-{
-	char a_kind[PMU_NAME_SIZE], b_kind[PMU_NAME_SIZE];
-	pmu_kind_of_box(a, a_kind);
-	pmu_kind_of_box(b, b_kind);
-	return strcmp(a_kind, b_kind) == 0 ||
-	       (strcmp(a, CORE_PMU) == 0 && starts_with(b, CORE_PMU)) ||
-	       (strcmp(b, CORE_PMU) == 0 && starts_with(a, CORE_PMU));
-}
-
-struct pmuscope_error *lint_counterpart(const struct lint *lint,
-					const struct event_definition *event,
-					const struct event_definition **ret)
-{
-	AUTO_TEXT name = { 0 };
-	struct event_matches matches = { .n = 0 };
-	if (lint->cpu_known)
-		TRY(catalog_find_event(lint->workspace->catalog,
-				       lint_written_name(event->name, &name), &matches));
-	int best = 0;
-	*ret = NULL;
-	for (size_t i = 0; i < matches.n; i++) {
-		const struct event_definition *match = matches.found[i];
-		if (match->defect || !same_kind_of_pmu(event->pmu, match->pmu))
-			continue;
-		int likeness =
-			1 + (strcmp(match->pmu, "cpu_core") == 0) + 2 * same_encoding(event, match);
-		if (likeness > best) {
-			best = likeness;
-			*ret = match;
-		}
-	}
-	return NULL;
 }
 
 struct pmuscope_error *lint_unknown_fields(const struct lint *lint, const char *name,
@@ -137,9 +109,8 @@ static struct pmuscope_error *check_term(const struct subject *self, const struc
 		width = 8;
 	}
 	snprintf(most, sizeof(most), "%.60s=0x%" PRIx64, term->name, low_bits(width));
-	return lint_report(self->lint, finding,
-			   "%s is too wide for %u bit%s, which hold at most %s%s", value, width,
-			   width == 1 ? "" : "s", most,
+	return lint_report(self->lint, finding, "%s is too wide for %u %s at most %s%s", value,
+			   width, width == 1 ? "bit, which holds" : "bits, which hold", most,
 			   finding.severity == LINT_WARNING ? ", on CPUs before Lunar Lake" : "");
 }
 
@@ -211,7 +182,8 @@ static struct pmuscope_error *check_extra_register(const struct subject *self)
 		const struct register_user *user = &register_users[i];
 		uint32_t address = user->route.extra_register;
 		if (!has_code(event, &user->route) ||
-		    !(self->cpu_uses[i] || strcasestr(event->name, user->name_hint)))
+		    !((self->cpu_uses[i] & core_bit(self->lint, event->pmu)) || event->n_routes ||
+		      strcasestr(event->name, user->name_hint)))
 			continue;
 		char value[32], expected[32];
 		snprintf(expected, sizeof(expected), "MSR 0x%" PRIx32, address);
@@ -247,7 +219,9 @@ static struct pmuscope_error *compare_counters(const struct subject *self)
 	uint32_t used = stated.general;
 	if (!used && !stated.fixed && self->event->origin.format == FORMAT_NANOBENCH)
 		used = existing.general & NANOBENCH_COUNTERS;
-	if (!right.general || !(used & ~(right.general | right.general_smt_off)))
+	bool wrong_fixed =
+		self->is_core && stated.fixed && right.fixed && !(stated.fixed & right.fixed);
+	if (!wrong_fixed && (!right.general || !(used & ~(right.general | right.general_smt_off))))
 		return NULL;
 	AUTO_TEXT value = { 0 };
 	AUTO_TEXT expected = { 0 };
@@ -264,8 +238,12 @@ static struct pmuscope_error *compare_counters(const struct subject *self)
 static struct pmuscope_error *compare_with_catalog(const struct subject *self)
 {
 	const struct event_definition *right = self->counterpart;
-	if (same_encoding(self->event, right))
+	if (same_encoding(self->event, right)) {
+		/* The right value may still be in the wrong one of two registers. */
+		if (self->event->n_routes && !same_routes(self->event, right))
+			TRY(check_extra_register(self));
 		return compare_counters(self);
+	}
 	AUTO_TEXT value = { 0 };
 	AUTO_TEXT expected = { 0 };
 	describe_terms(self->event, &value);
@@ -288,7 +266,10 @@ static struct pmuscope_error *find_pmu(struct subject *self)
 	TRY(targets_of_definition(
 		machine, self->is_core && self->counterpart ? self->counterpart : self->event,
 		&targets));
-	self->pmu = targets.n ? targets.items[0].pmu : NULL;
+	for (size_t i = 0; i < targets.n; i++) {
+		if (i == 0 || strcmp(targets.items[i].pmu->name, self->lint->core) == 0)
+			self->pmu = targets.items[i].pmu;
+	}
 	return NULL;
 }
 
@@ -314,7 +295,7 @@ static struct pmuscope_error *check_event(struct subject *self)
 	return self->is_core ? check_extra_register(self) : NULL;
 }
 
-static struct pmuscope_error *find_register_users(const struct lint *lint, bool *cpu_uses)
+static struct pmuscope_error *find_register_users(const struct lint *lint, unsigned *cpu_uses)
 {
 	const struct event_definition *const *events = NULL;
 	size_t n_events = 0;
@@ -322,10 +303,11 @@ static struct pmuscope_error *find_register_users(const struct lint *lint, bool 
 		TRY(catalog_events(lint->workspace->catalog, &events, &n_events));
 	for (size_t i = 0; i < n_events; i++) {
 		for (size_t r = 0; r < events[i]->n_routes; r++) {
-			for (size_t u = 0; u < ARRAY_LENGTH(register_users); u++)
-				cpu_uses[u] |=
-					memcmp(&events[i]->routes[r], &register_users[u].route,
-					       sizeof(struct event_route)) == 0;
+			for (size_t u = 0; u < ARRAY_LENGTH(register_users); u++) {
+				if (memcmp(&events[i]->routes[r], &register_users[u].route,
+					   sizeof(struct event_route)) == 0)
+					cpu_uses[u] |= core_bit(lint, events[i]->pmu);
+			}
 		}
 	}
 	return NULL;
@@ -333,7 +315,7 @@ static struct pmuscope_error *find_register_users(const struct lint *lint, bool 
 
 struct pmuscope_error *lint_events(const struct lint *lint)
 {
-	bool cpu_uses[ARRAY_LENGTH(register_users)] = { false };
+	unsigned cpu_uses[ARRAY_LENGTH(register_users)] = { 0 };
 	TRY(find_register_users(lint, cpu_uses));
 	for (size_t i = 0; i < lint->set->n_events; i++) {
 		const struct event_definition *event = &lint->set->events[i];

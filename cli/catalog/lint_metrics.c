@@ -57,7 +57,7 @@ static bool is_known(const struct known_names *known, const char *name)
 static bool holds_known_name(const struct known_names *known, const char *spelling)
 {
 	char piece[NAME_LIMIT + 1];
-	for (const char *at = spelling; *at; at += strspn(at, "/,:")) {
+	for (const char *at = spelling; *at && *at != ':'; at += strspn(at, "/,")) {
 		size_t length = strcspn(at, "/,:");
 		snprintf(piece, sizeof(piece), "%.*s",
 			 (int)(length < NAME_LIMIT ? length : NAME_LIMIT), at);
@@ -77,6 +77,13 @@ static bool is_for_the_kernel_to_know(const char *spelling)
 	       strspn(spelling, "abcdefghijklmnopqrstuvwxyz0123456789_") == length;
 }
 
+/* Such as topdown-retiring or cycles-t, which the kernel has on some CPUs. No vendor writes so. */
+static bool looks_like_the_kernels(const char *spelling)
+{
+	return strchr(spelling, '-') &&
+	       !spelling[strspn(spelling, "abcdefghijklmnopqrstuvwxyz_-/")];
+}
+
 static struct pmuscope_error *exists(const struct lint *lint, const struct known_names *known,
 				     const struct metric_name *name, bool *ret)
 {
@@ -84,7 +91,8 @@ static struct pmuscope_error *exists(const struct lint *lint, const struct known
 	       (name->kind != METRIC_NAME_UNDEFINED && holds_known_name(known, name->name));
 	if (*ret || name->kind != METRIC_NAME_EVENT)
 		return NULL;
-	*ret = is_for_the_kernel_to_know(name->name);
+	*ret = is_for_the_kernel_to_know(name->name) ||
+	       (!lint->cpu_known && looks_like_the_kernels(name->name));
 	if (*ret)
 		return NULL;
 	AUTO_EVENT_LIST list = { .catalog = lint->workspace->catalog };
@@ -117,6 +125,10 @@ static struct pmuscope_error *check_formula(const struct lint *lint,
 		lint->cpu_known && machine_identity(lint->workspace->machine)->vendor == VENDOR_ARM;
 	bool has_all_events = (has_catalog || lint->set->n_events) && !is_arm;
 	finding.check = "unknown-name";
+	finding.severity = LINT_WARNING;
+	if (n_names == 0)
+		TRY(lint_report(lint, finding, "the formula '%.200s' names no event",
+				metric->formula));
 	for (size_t i = 0; i < n_names; i++) {
 		bool found;
 		TRY(exists(lint, known, &names[i], &found));

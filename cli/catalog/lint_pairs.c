@@ -104,10 +104,11 @@ static bool is_second_name(event_pointer event, event_pointer first)
 	       equal_ignoring_case(suffix, "_PEBS");
 }
 
+/* A config's CTR may be just one of the counters that would do. */
 static bool share_a_counter(event_pointer a, event_pointer b)
 {
 	return !a->counters.general || !b->counters.general ||
-	       (a->counters.general & b->counters.general) || a->origin.format != FORMAT_PERFCTR;
+	       (a->counters.general & b->counters.general) || a->origin.format == FORMAT_NANOBENCH;
 }
 
 /* Leaves in GROUP those that should differ, and returns their number. */

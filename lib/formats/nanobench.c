@@ -132,6 +132,7 @@ struct config {
 
 	struct event_draft draft;
 	struct extra_field *extras;
+	bool has_cmask;
 };
 
 /* As in C, and so in nanoBench, a leading 0 means octal. */
@@ -199,6 +200,13 @@ static struct pmuscope_error *add_option(struct config *self, char *digits)
 				     "%s needs a number of up to 64 bits, as in %s=10 or %s=0xA, "
 				     "not '%.40s'",
 				     key, key, key, digits ? digits : "");
+	bool has_counter = draft->event.counters.general || draft->event.counters.fixed;
+	bool repeats =
+		option ? option->term == TERM_CMASK && self->has_cmask : !alone && has_counter;
+	if (repeats)
+		return error_in_file(self->reading->path, self->line,
+				     "%s is given twice; an event has only one", key);
+	self->has_cmask |= option && option->term == TERM_CMASK;
 	if (alone)
 		draft->event.flags |= value ? EVENT_TAKEN_ALONE : 0;
 	if (!option)
@@ -268,6 +276,7 @@ static struct pmuscope_error *add_event(struct config *self, char *line)
 	*event = (struct event_definition){ .pmu = CORE_PMU,
 					    .origin = { FORMAT_NANOBENCH, NULL, self->line } };
 	self->extras = NULL;
+	self->has_cmask = false;
 	size_t length = word_length(line);
 	const char *name = split_name(line + length, &self->comment);
 	line[length] = '\0';

@@ -36,6 +36,12 @@ static const char *refuse_event(const struct event_definition *event, struct tex
 		return "the format has no second umask";
 	if (event_definition_term(event, TERM_EVENT) > 0xfff)
 		return "the format has only 12 bits for the event code";
+	/* nanoBench would drop the excess or the whole option, and count something else. */
+	if (event_definition_term(event, TERM_CMASK) > 0xff)
+		return "the counter mask has more than 8 bits";
+	if ((event_definition_term(event, TERM_EDGE) | event_definition_term(event, TERM_INV) |
+	     event_definition_term(event, TERM_ANY)) > 1)
+		return "a flag is neither 0 nor 1";
 	uint32_t known = BIT(TERM_EVENT) | BIT(TERM_UMASK) | BIT(TERM_CMASK) | BIT(TERM_EDGE) |
 			 BIT(TERM_INV) | BIT(TERM_ANY);
 	return refuse_other_terms(event, known | (option ? (uint32_t)BIT(option->term) : 0),

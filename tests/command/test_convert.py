@@ -60,6 +60,14 @@ def test_a_config_has_what_fits_and_the_rest_is_named(events):
         assert words in done.stderr
 
 
+@pytest.mark.parametrize("field, value", [("CounterMask", "256"), ("Invert", "2")])
+def test_a_value_that_nanobench_would_cut_is_left_out(tmp_path, field, value):
+    path = tmp_path / "wide.json"
+    path.write_text(json.dumps([EVENTS[0], {"EventName": "BAD", "EventCode": "1", field: value}]))
+    done = convert("--to", "nanobench", path)
+    assert list(config_lines(done.stdout)) == ["PLAIN"] and "1 event left out" in done.stderr
+
+
 def test_the_report_is_also_json(events, tmp_path):
     report = run_json("catalog convert", "--to", "perfctr", "-o", tmp_path / "out.c", events)
     assert (report["events"], report["metrics"]) == (2, 0)

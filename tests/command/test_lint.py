@@ -102,6 +102,58 @@ def test_formulas_name_what_exists(tmp_path):
         (6, "good", "repeated-name", "A.B")]
 
 
+def test_a_formula_needs_a_name_and_a_modifier_is_none(tmp_path):
+    path = records(tmp_path, {"EventName": "K", "EventCode": "0xc4"},
+                   {"MetricName": "fixed", "MetricExpr": "1 + 2"},
+                   {"MetricName": "typo", "MetricExpr": "NOPE:k"},
+                   {"MetricName": "kernels", "MetricExpr": r"topdown\-retiring / K:u"})
+    assert [(f["name"], f["severity"]) for f in lint(path)] == [
+        ("fixed", "warning"), ("typo", "error")]
+
+
+def test_the_right_value_in_the_wrong_register_or_fixed_counter(tmp_path):
+    done = {"EventName": "DONE", "EventCode": "0xc0"}
+    (tmp_path / "theirs").mkdir()
+    theirs = records(tmp_path / "theirs", {**done, "Counter": "Fixed counter 0"},
+                     {"EventName": "FAR", "EventCode": "0xb7,0xbb", "UMask": "1",
+                      "MSRIndex": "0x1a6,0x1a7", "MSRValue": "5"})
+    (tmp_path / "mine.txt").write_text("B7.01.MSR_RSP1=5 FAR\n")
+    path = records(tmp_path, {**done, "Counter": "Fixed counter 2"})
+    assert brief(lint("--model", "haswell", "--catalog", theirs, path, tmp_path / "mine.txt")) == [
+        (2, "DONE", "disagreement", "fixed 2", "fixed 0"),
+        (1, "FAR", "missing-register", "MSR 0x1a7", "MSR 0x1a6")]
+
+
+def test_a_register_named_without_a_value_needs_no_cpu(tmp_path):
+    path = records(tmp_path,
+                   {"EventName": "A", "EventCode": "0xb7", "UMask": "1", "MSRIndex": "0x1a6"})
+    assert brief(lint(path)) == [(2, "A", "missing-register", None, "MSR 0x1a6")]
+
+
+def test_a_small_cores_file_is_held_against_the_small_core(tmp_path):
+    theirs = records(tmp_path,
+                     {"EventName": "LATENCY", "Unit": "cpu_core", "EventCode": "0xcd", "UMask": "1",
+                      "MSRIndex": "0x3f6", "MSRValue": "4"},
+                     {"EventName": "SMALL", "Unit": "cpu_atom", "EventCode": "0x71"})
+    path = tmp_path / "mine.txt"
+    path.write_text("71.00 SMALL\nCD.01 DIVIDER\n72.00.CTR=7 FAR_OUT\n")
+    assert brief(lint("--model", "alderlake", "--catalog", theirs, path)) == [
+        (3, "FAR_OUT", "impossible-counter", "7", "0,1,2,3,4,5")]
+
+
+def test_one_code_on_different_counters_may_be_two_events(tmp_path):
+    assert lint(records(tmp_path, {"EventName": "A", "EventCode": "0x2a", "Counter": "0"},
+                        {"EventName": "B", "EventCode": "0x2a", "Counter": "1"}), status=0) == []
+
+
+@pytest.mark.parametrize("option", ["CMSK", "CTR"])
+def test_an_option_given_twice_fails_but_hides_no_other_file(tmp_path, option):
+    (tmp_path / "a.txt").write_text(f"C4.00.{option}=1 A\nC0.00.{option}=1.{option}=2 B\n")
+    (tmp_path / "b.txt").write_text("C0.00 A\nC0.00 A\n")
+    done = run("catalog", "lint", "a.txt", "b.txt", cwd=tmp_path, status=1)
+    assert f"a.txt:2: {option} is given twice" in done.stderr and "b.txt:2: warning" in done.stdout
+
+
 def test_a_warning_is_not_a_failure_and_names_stay_text(tmp_path):
     path = records(tmp_path, {"EventName": '=A,"B"', "EventCode": "1", "Notes": "mine"})
     done = run("catalog", "lint", "--format", "csv", path)
