@@ -82,8 +82,7 @@ static void close_if_ended(struct region_thread *thread)
 	sampler_close(&thread->sampler);
 }
 
-static struct pmuscope_error *add_thread(struct pmuscope_regions *regions,
-					 struct region_thread **ret)
+static struct pmuscope_error *add_thread(struct pmuscope_regions *regions)
 {
 	HOLD(&regions->lock);
 	struct region_thread **last = &regions->threads;
@@ -102,7 +101,7 @@ static struct pmuscope_error *add_thread(struct pmuscope_regions *regions,
 		  (thread->difference = ARENA_NEW(&sampler->arena, uint64_t, sampler->n_words)));
 	TRY(counting_enable(sampler->counting));
 	TRY_ALLOC(pthread_setspecific(regions->key, thread) == 0);
-	*ret = *last = TAKE(thread);
+	*last = TAKE(thread);
 	return NULL;
 }
 
@@ -122,25 +121,26 @@ static struct pmuscope_error *check_new_region(const struct region *parent, cons
 	return NULL;
 }
 
-static struct pmuscope_error *find_child(struct region_thread *thread, const char *name,
-					 struct region **ret)
+/* Where the child called NAME is, or would be added. */
+static struct region **find_child(struct region *parent, const char *name)
 {
-	struct region *parent = thread->innermost, **link = &parent->first_child;
+	struct region **link = &parent->first_child;
 	while (*link && strcmp((*link)->name, name) != 0)
 		link = &(*link)->next_sibling;
-	if (!*link) {
-		TRY(check_new_region(parent, name));
-		struct arena *arena = &thread->sampler.arena;
-		struct region *region = ARENA_NEW(arena, struct region, 1);
-		TRY_ALLOC(
-			region && (region->name = arena_strdup(arena, name)) &&
-			(region->at_begin = ARENA_NEW(arena, uint64_t, thread->sampler.n_words)) &&
-			(region->total = ARENA_NEW(arena, uint64_t, thread->sampler.n_words)));
-		region->parent = parent;
-		*link = region;
-	}
-	*ret = *link;
-	return NULL;
+	return link;
+}
+
+static struct region *new_region(struct region_thread *thread, const char *name)
+{
+	struct arena *arena = &thread->sampler.arena;
+	struct region *region = ARENA_NEW(arena, struct region, 1);
+	if (!region)
+		return NULL;
+	region->name = arena_strdup(arena, name);
+	region->parent = thread->innermost;
+	region->at_begin = ARENA_NEW(arena, uint64_t, thread->sampler.n_words);
+	region->total = ARENA_NEW(arena, uint64_t, thread->sampler.n_words);
+	return region->name && region->at_begin && region->total ? region : NULL;
 }
 
 struct pmuscope_error *regions_check_process(const struct pmuscope_regions *regions)
@@ -153,15 +153,20 @@ struct pmuscope_error *pmuscope_regions_begin(struct pmuscope_regions *regions, 
 	struct region_thread *thread = pthread_getspecific(regions->key);
 	if (!thread) {
 		TRY(regions_check_process(regions));
-		TRY(add_thread(regions, &thread));
+		TRY(add_thread(regions));
+		thread = pthread_getspecific(regions->key);
 	}
 	if (sampler_is_inherited(&thread->sampler))
 		return sampler_inherited_error();
 	HOLD(&thread->lock);
-	struct region *region;
-	TRY(find_child(thread, name ? name : "", &region));
-	TRY(sampler_take(&thread->sampler, region->at_begin));
-	thread->innermost = region;
+	name = name ? name : "";
+	struct region **link = find_child(thread->innermost, name);
+	if (!*link) {
+		TRY(check_new_region(thread->innermost, name));
+		TRY_ALLOC(*link = new_region(thread, name));
+	}
+	TRY(sampler_take(&thread->sampler, (*link)->at_begin));
+	thread->innermost = *link;
 	return NULL;
 }
 

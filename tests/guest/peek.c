@@ -1,7 +1,17 @@
 /* peek: what reading a counter through the library costs, by the instruction counter itself. */
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 
-#include "../../examples/check.h"
+#include "../../include/pmuscope.h"
+
+static void check(const struct pmuscope_error *error)
+{
+	if (!error)
+		return;
+	fputs(pmuscope_error_message(error), stderr);
+	exit(EXIT_FAILURE);
+}
 
 static volatile size_t n_allocations;
 
