@@ -69,6 +69,30 @@ static struct pmuscope_error *use_clock(struct sandbox *sandbox,
 	return estimate_cycles(&watch, &snippet, request->machine, &results->cycles);
 }
 
+/* Code that overwrites a register of -no_mem seems to take longer than passes around it. */
+static struct pmuscope_error *check_sums_survive(struct sandbox *sandbox, size_t n_sums)
+{
+	struct recipe recipe = series_recipe(sandbox->settings, SERIES_MAIN);
+	while (recipe.readings.n < n_sums && recipe.readings.n < REGISTER_READING_LIMIT)
+		recipe.readings.sources[recipe.readings.n++] = SOURCE_CLOCK;
+	AUTO_PROGRAM code = { 0 };
+	AUTO_PROGRAM clock = { 0 };
+	TRY(sandbox_load(sandbox, &recipe, &code));
+	TRY(sandbox_load(sandbox, &(struct recipe){ .readings = { { SOURCE_CLOCK }, 1 } }, &clock));
+	sandbox_execute(sandbox, &clock);
+	uint64_t start = clock.frame->first[0];
+	sandbox_execute(sandbox, &code);
+	sandbox_execute(sandbox, &clock);
+	for (unsigned i = 0; i < recipe.readings.n; i++) {
+		if (program_reading(&code, i, 64) > clock.frame->last[0] - start)
+			return error_new(PMUSCOPE_ERROR_BAD_FILE,
+					 "the code overwrites %s%u, where -no_mem keeps a reading; "
+					 "use another register",
+					 sandbox->isa == &isa_arm64 ? "X" : "R", 8 + i);
+	}
+	return NULL;
+}
+
 static struct pmuscope_error *measure(struct sandbox *sandbox, const void *self, void *memory)
 {
 	const struct bench_settings *settings = sandbox->settings;
@@ -78,6 +102,10 @@ static struct pmuscope_error *measure(struct sandbox *sandbox, const void *self,
 	TRY(repeat(sandbox, series_recipe(settings, SERIES_MAIN), settings->initial_warm_up_count));
 	TRY(count_passes(sandbox, request, results->slots));
 	results->has_estimate = needs_estimate(request->plan, results->slots);
+	/* After the counting, which may want to find the code cold. */
+	if (settings->no_mem)
+		TRY(check_sums_survive(sandbox,
+				       results->has_estimate ? 1 : request->plan->n_slots));
 	if (request->read_clock || results->has_estimate)
 		TRY(use_clock(sandbox, request, results));
 	return NULL;

@@ -115,6 +115,7 @@ def test_code_may_leave_the_registers_in_any_state(code):
     (["-asm", "mov al, [r14 + 0x80000]"], "SIGSEGV"),
     (["-asm", "mov eax, ss; mov fs, eax; ud2"], "SIGILL at offset 4"),
     (["-asm", "mov eax, 0x1234; jmp rax"], "jump out of the code, to 0x1234"),
+    (["-asm", "xor r8d, r8d", "-no_mem"], "overwrites R8, where -no_mem keeps a reading"),
     (["-asm", "mov eax, 60; xor edi, edi; syscall"], "ended its process, with status 0"),
     (["-asm", "nop; jmp .", "-timeout", "0.2"], "time limit of 0.2 s, and was stopped at offset 1"),
     (["-asm", "mov r15, 2", "-loop_count", "2", "-timeout", "0.2"], "leave the loop's register"),

@@ -78,6 +78,12 @@ def test_paused_instructions_are_not_counted(bench):
     assert counts[0] == counts[1] and float(counts[2]) == float(counts[0]) + 2
 
 
+def test_only_the_registers_that_hold_a_reading_must_be_left_alone(bench):
+    words = ["-asm", "mov r9d, 1", "-no_mem", "-e"]
+    assert bench(*words, "r02").stdout == "r02: 2.00\n"
+    assert "overwrites R9" in bench(*words, "r02,r03", status=1).stderr
+
+
 def test_a_reading_changes_no_register_and_no_flag(bench):
     bench("-asm_init", "mov eax, 1; mov ecx, 2; mov edx, 3; xor esp, esp; stc", "-e", "r01,r02",
           "-asm_late_init", "jnc 1f; cmp eax, 1; jne 1f; cmp ecx, 2; jne 1f; cmp edx, 3; je 2f;"
