@@ -82,6 +82,8 @@ struct pmuscope_error *json_parse_text(const char *path, const char *content, si
 	/* Some of jansson's allocation failures leave no message at all. */
 	if (!problem.text[0] || json_error_code(&problem) == json_error_out_of_memory)
 		return error_no_memory();
-	return error_in_file(path, problem.line > 0 ? (unsigned)problem.line : 0,
-			     "not valid JSON: %s", problem.text);
+	unsigned line = problem.line > 0 ? (unsigned)problem.line : 0;
+	if (json_error_code(&problem) == json_error_null_character)
+		return error_in_file(path, line, "a string holds \\u0000; remove that character");
+	return error_in_file(path, line, "not valid JSON: %s", problem.text);
 }

@@ -165,6 +165,11 @@ def test_a_file_may_come_through_a_pipe():
     assert "/dev/stdin:2: error: A" in done.stdout
 
 
+def test_a_nul_character_is_named_in_plain_words(tmp_path):
+    path = records(tmp_path, {"EventName": "A", "BriefDescription": "\0"})
+    assert "mine.json:2: a string holds \\u0000" in run("catalog", "lint", path, status=1).stderr
+
+
 def test_a_broken_file_fails():
     done = run("catalog", "lint", reference("samples/pasted/spr-memory.txt"), status=1)
     assert done.stdout == "" and "spr-memory.txt:1: not valid JSON" in done.stderr
