@@ -19,7 +19,9 @@ enum perf_line_kind {
 
 /* Its texts are NULL where absent. */
 struct perf_row {
+	long double amount; /* wide enough for every 64-bit count */
 	enum perf_line_kind kind;
+	enum count_status status; /* exact, not counted or unsupported */
 	const char *damage;
 
 	double seconds; /* the end of its interval; negative outside any */
@@ -27,8 +29,6 @@ struct perf_row {
 	unsigned n_cpus;
 	bool applies; /* false where none of the place's CPUs counts this event */
 
-	enum count_status status; /* exact, not counted or unsupported */
-	long double amount; /* wide enough for every 64-bit count */
 	const char *unit, *event, *cgroup;
 	bool has_times;
 	double running_ns, percent_running;
