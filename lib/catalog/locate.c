@@ -62,7 +62,10 @@ static bool own_directory(char directory[PATH_MAX])
 {
 	const char *library = "";
 	dl_iterate_phdr(find_own_object, (void *)&library);
-	if (strchr(library, '/')) {
+	if (*library == '/' && strlen(library) < PATH_MAX) {
+		/* Resolving links would take a system call for each part of the path. */
+		memcpy(directory, library, strlen(library) + 1);
+	} else if (strchr(library, '/')) {
 		if (!realpath(library, directory))
 			return false;
 	} else {
