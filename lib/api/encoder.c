@@ -3,23 +3,29 @@
 #include <sys/param.h>
 
 #include "api/names.h"
+#include "catalog/hash.h"
+#include "catalog/table.h"
 
 enum {
 	/* Where Linux 6.3 put config3, which this library's headers may be too old to have. */
 	CONFIG3_OFFSET = 128,
 	LARGEST_ATTR_SIZE = 4096,
+	/* Encodings that are kept before all are forgotten: a few MiB, and more than any CPU has.
+	 */
+	REMEMBERED_LIMIT = 16384,
+};
+
+/* Programs encode the same names again for each thread, CPU or run, so answers are kept. */
+struct answer {
+	const char *spelling;
+	size_t attr_size;
+	const struct pmuscope_encoding *encodings[];
 };
 
 struct pmuscope_encoder {
-	struct names names;
-
-	/* The answer for a plain name. */
-	const struct pmuscope_encoding *only[2];
-	struct pmuscope_encoding encoding;
-	union {
-		struct perf_event_attr attr;
-		char room_for_the_callers[LARGEST_ATTR_SIZE];
-	};
+	struct names names; /* its list's arena holds the answers and their table */
+	struct table answers;
+	size_t n_made;
 };
 
 DEFINE_AUTO(pmuscope_encoder)
@@ -98,32 +104,62 @@ static const struct pmuscope_encoding *encode_box(struct arena *arena, const str
 	return encoding;
 }
 
-static struct pmuscope_error *encode_list(struct event_list *list, const char *events,
-					  size_t attr_size,
-					  const struct pmuscope_encoding *const **ret)
+static struct pmuscope_error *make_answer(struct pmuscope_encoder *encoder,
+					  const struct event *events, size_t n_events,
+					  size_t attr_size, struct answer **ret)
 {
-	/* Keeping the memory of the last call spares this one every malloc(). */
-	*list = (struct event_list){ .catalog = list->catalog, .arena = list->arena };
-	arena_reset(&list->arena);
-	TRY(event_list_parse(list, events));
-
+	struct arena *arena = &encoder->names.list.arena;
 	size_t n = 0;
-	for (size_t i = 0; i < list->n_events; i++) {
-		TRY(check_encodable(&list->events[i], attr_size));
-		n += count_encodings(&list->events[i]);
+	for (size_t i = 0; i < n_events; i++) {
+		TRY(check_encodable(&events[i], attr_size));
+		n += count_encodings(&events[i]);
 	}
 	if (!n)
 		return error_new(PMUSCOPE_ERROR_INVALID, "there is no event to encode");
-	const struct pmuscope_encoding **encodings =
-		ARENA_NEW(&list->arena, const struct pmuscope_encoding *, n + 1);
-	TRY_ALLOC(encodings);
+	encoder->n_made += n - 1;
+	struct answer *answer = arena_array(arena, 1, sizeof(*answer) + (n + 1) * sizeof(void *));
+	TRY_ALLOC(answer);
+	answer->attr_size = attr_size;
 	n = 0;
-	for (size_t i = 0; i < list->n_events; i++) {
-		const struct event *event = &list->events[i];
-		for (size_t box = 0; box < count_encodings(event); box++)
-			TRY_ALLOC(encodings[n++] = encode_box(&list->arena, event, box, attr_size));
+	for (size_t i = 0; i < n_events; i++) {
+		for (size_t box = 0; box < count_encodings(&events[i]); box++)
+			TRY_ALLOC(answer->encodings[n++] =
+					  encode_box(arena, &events[i], box, attr_size));
 	}
-	*ret = encodings;
+	*ret = answer;
+	return NULL;
+}
+
+static struct pmuscope_error *encode_anew(struct pmuscope_encoder *encoder, const char *spelling,
+					  uint32_t hash, size_t attr_size,
+					  const struct pmuscope_encoding *const **ret)
+{
+	struct event_list *list = &encoder->names.list;
+	*list = (struct event_list){ .catalog = list->catalog, .arena = list->arena };
+	if (++encoder->n_made > REMEMBERED_LIMIT) {
+		/* SPELLING may be the name of an earlier encoding, which is about to go. */
+		AUTO_FREE char *copy = strdup(spelling);
+		TRY_ALLOC(copy);
+		arena_reset(&list->arena);
+		encoder->answers = (struct table){ 0 };
+		encoder->n_made = 1;
+		TRY_ALLOC(spelling = arena_strdup(&list->arena, copy));
+	}
+	struct event plain;
+	struct answer *answer = NULL;
+	TRY(event_from_plain_name(list->catalog, spelling, &plain));
+	if (!plain.name)
+		TRY(event_list_parse(list, spelling));
+	TRY(plain.name ? make_answer(encoder, &plain, 1, attr_size, &answer)
+		       : make_answer(encoder, list->events, list->n_events, attr_size, &answer));
+	TRY_ALLOC(answer && (answer->spelling = arena_strdup(&list->arena, spelling)));
+
+	/* A tracepoint's number changes when its module is loaded again. */
+	bool lasts = true;
+	for (size_t i = 0; i < list->n_events; i++)
+		lasts = lasts && strcmp(list->events[i].pmu->name, "tracepoint") != 0;
+	TRY_ALLOC(!lasts || table_add(&encoder->answers, &list->arena, hash, answer));
+	*ret = answer->encodings;
 	return NULL;
 }
 
@@ -137,14 +173,13 @@ struct pmuscope_error *pmuscope_encode(struct pmuscope_encoder *encoder, const c
 	if (!events)
 		return error_new(PMUSCOPE_ERROR_INVALID, "there is no event to encode");
 
-	struct event_list *list = &encoder->names.list;
-	struct event plain;
-	TRY(event_from_plain_name(list->catalog, events, &plain));
-	if (plain.name && plain.n_boxes <= 1 && !plain.config[3]) {
-		fill_encoding(&plain, 0, attr_size, &encoder->attr, &encoder->encoding);
-		encoder->only[0] = &encoder->encoding;
-		*ret = encoder->only;
-		return NULL;
+	uint32_t hash = hash_name(events);
+	size_t cursor = 0;
+	for (const struct answer *known; (known = table_next(&encoder->answers, hash, &cursor));) {
+		if (known->attr_size == attr_size && strcmp(known->spelling, events) == 0) {
+			*ret = known->encodings;
+			return NULL;
+		}
 	}
-	return encode_list(list, events, attr_size, ret);
+	return encode_anew(encoder, events, hash, attr_size, ret);
 }

@@ -1,6 +1,7 @@
 /* The public interface, on this kernel's software events and on fake PMUs. */
 #include <math.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -145,6 +146,27 @@ static void test_a_name_gives_an_attribute_for_each_core_and_box(UNUSED void **s
 	assert_fails_with(pmuscope_encode(encoder, "cycles", sizeof(void *), &found), "sizeof");
 }
 
+static void test_kept_answers_stay_right_and_are_forgotten_in_time(UNUSED void **state)
+{
+	struct pmuscope_options options = { .size = sizeof(options), .model = "skylake" };
+	AUTO(pmuscope_encoder) encoder = NULL;
+	const struct pmuscope_encoding *const *found;
+	assert_ok(pmuscope_encoder_open(&options, &encoder));
+	for (unsigned code = 1; code < 40000; code++) {
+		char spelling[16];
+		snprintf(spelling, sizeof(spelling), "r0%x", code);
+		assert_ok(pmuscope_encode(encoder, spelling, 128, &found));
+		assert_ok(pmuscope_encode(encoder, found[0]->name, 256, &found));
+		assert_true(found[0]->attr->config == code && found[0]->attr->size == 256);
+		assert_ok(pmuscope_encode(encoder, spelling, 128, &found));
+		assert_true(found[0]->attr->config == code && found[0]->attr->size == 128 &&
+			    !found[1]);
+	}
+	assert_ok(pmuscope_encode(encoder, "cycles:h", 128, &found));
+	assert_ok(pmuscope_encode(encoder, "cycles:H", 128, &found));
+	assert_false(found[0]->attr->exclude_user);
+}
+
 static void test_a_plain_name_is_encoded_like_any_other_spelling(UNUSED void **state)
 {
 	const char *catalogs[] = {
@@ -242,6 +264,7 @@ int main(void)
 		cmocka_unit_test(test_each_value_has_its_standing),
 		cmocka_unit_test(test_types_of_core_add_up_unscaled),
 		cmocka_unit_test(test_a_name_gives_an_attribute_for_each_core_and_box),
+		cmocka_unit_test(test_kept_answers_stay_right_and_are_forgotten_in_time),
 		cmocka_unit_test(test_a_plain_name_is_encoded_like_any_other_spelling),
 		cmocka_unit_test(test_options_can_grow),
 		cmocka_unit_test(test_regions_end_innermost_first),
