@@ -78,10 +78,13 @@ static struct pmuscope_error *open_machine(struct analysis *analysis, const stru
 	workspace->model = result->machine.id ? result->machine.id : result->machine.name;
 	analysis->assumes_this_machine = !workspace->model;
 	struct pmuscope_error *problem = workspace_open(workspace, cli);
-	if (!problem || !workspace->model || workspace->machine)
+	if (!problem || !workspace->model)
 		return problem;
-	/* The user's own formulas need no CPU. */
+	/* The user's own formulas need no CPU. Any other problem will come again. */
 	pmuscope_error_destroy(problem);
+	catalog_destroy(TAKE(workspace->catalog));
+	machine_destroy(TAKE(workspace->machine));
+	workspace->events.catalog = NULL;
 	workspace->model = NULL;
 	analysis->assumes_this_machine = true;
 	return workspace_open(workspace, cli);

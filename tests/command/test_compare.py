@@ -1,6 +1,7 @@
 """compare, of saved results and of real commands."""
 import csv
 import io
+import json
 
 import pytest
 
@@ -135,3 +136,18 @@ def test_one_percent_more_page_faults_is_found(counting):
         pytest.skip("the buffer's pages are large, or faults in the kernel are not counted")
     assert faults["verdict"] == "higher" and not found["limits"][0]["passed"]
     assert faults["difference"]["value"] == pytest.approx(5, abs=1.5)
+
+
+@pytest.mark.parametrize("machine", ["build server 3", "box", {"name": "box"}, {"id": "x-1"}, None])
+def test_own_formulas_work_whatever_a_file_calls_its_machine(machine, tmp_path):
+    files = [tmp_path / "a.json", tmp_path / "b.json"]
+    for file, value in zip(files, (100, 150)):
+        file.write_text(json.dumps({
+            "schema": 1, "machine": machine, "command": [], "exit_status": 0, "elapsed_ns": 1,
+            "counts": [{"event": "cycles", "pmu": "cpu", "value": value, "raw": value,
+                        "enabled_ns": 1, "running_ns": 1, "status": "exact", "reason": None}],
+            "metrics": []}))
+    formula = ("-M", "twice=2*cycles")
+    assert run_json("report", files[0], *formula)["metrics"][0]["value"] == 200
+    assert run_json("report", *files, *formula)["merged"][-1]["mean"] == 250
+    assert run_json("compare", *files, *formula)["changes"][-1]["difference"]["value"] == 100
