@@ -131,7 +131,7 @@ int cli_main(int argc, char **argv, const struct kernel *kernel)
 	if (!error)
 		return status;
 	print_message("%s", pmuscope_error_message(error));
-	enum pmuscope_error_code code = pmuscope_error_code(error);
+	enum pmuscope_error_kind code = pmuscope_error_code(error);
 	if (code == PMUSCOPE_ERROR_INVALID || code == PMUSCOPE_ERROR_UNKNOWN_NAME)
 		return EXIT_USAGE;
 	return EXIT_FAILURE;

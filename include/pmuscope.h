@@ -10,7 +10,8 @@
  *	pmuscope_counters_read(counters, &values);
  *
  * Errors	A function that can fail returns NULL on success, or an error that the caller
- *		destroys. After an error, what RET points to is unchanged.
+ *		destroys. After an error, what RET points to is unchanged. RET and the object that
+ *		a function works on are never NULL.
  * Ownership	What an open function gives, the caller releases with the matching destroy function,
  *		which accepts NULL. Strings and options that are passed in need last only for the
  *		call. Whatever the library returns as const belongs to the object that it came from.
@@ -42,7 +43,8 @@ PMUSCOPE_API const char *pmuscope_version(void);
 
 struct pmuscope_error;
 
-enum pmuscope_error_code {
+enum pmuscope_error_kind {
+	PMUSCOPE_ERROR_NONE = 0, /* the code of NULL */
 	PMUSCOPE_ERROR_NO_MEMORY = 1,
 	PMUSCOPE_ERROR_INVALID = 2, /* a malformed argument, or a misuse of the interface */
 	PMUSCOPE_ERROR_UNKNOWN_NAME = 3, /* no such event, metric or model */
@@ -53,9 +55,9 @@ enum pmuscope_error_code {
 	PMUSCOPE_ERROR_SYSTEM = 8 /* any other failure of a system call */
 };
 
-PMUSCOPE_API enum pmuscope_error_code pmuscope_error_code(const struct pmuscope_error *error);
+PMUSCOPE_API enum pmuscope_error_kind pmuscope_error_code(const struct pmuscope_error *error);
 
-/* The cause and what to do about it. The text lives as long as the error. */
+/* The cause and what to do about it. The text lives as long as the error; NULL gives "". */
 PMUSCOPE_API const char *pmuscope_error_message(const struct pmuscope_error *error);
 
 PMUSCOPE_API void pmuscope_error_destroy(struct pmuscope_error *error);
@@ -185,15 +187,18 @@ pmuscope_counters_read(struct pmuscope_counters *counters,
 
 /*
  * The quickest look at one event, by its index among the values. *RET is its total over all starts,
- * so subtract two of them; it is set unless the status is not-counted or unsupported. This takes no
- * system call where the hardware allows, if the scope is the calling thread alone.
+ * so subtract two of them; it is set unless the status is not-counted or unsupported. It is a
+ * COUNT, not a VALUE, and a scaled one is an estimate that may fall. A metric's index is
+ * unsupported. This takes no system call where the hardware allows, if the scope is the calling
+ * thread alone.
  */
 PMUSCOPE_API enum pmuscope_status pmuscope_counters_peek(struct pmuscope_counters *counters,
 							 size_t index, uint64_t *ret);
 
 /*
  * Named regions of a program. Any number of threads may use one set at once, and each counts for
- * itself. Destroy the set only when no other thread will use it again.
+ * itself. Begin, end and write are not cancellation points. Destroy the set only when no other
+ * thread will use it again.
  */
 
 struct pmuscope_regions;
@@ -206,7 +211,8 @@ PMUSCOPE_API void pmuscope_regions_destroy(struct pmuscope_regions *regions);
 
 /*
  * Regions nest, and a thread ends its innermost first. One that begins inside another is known as
- * "outer/inner", and the outer one includes its counts. Repeated visits add up.
+ * "outer/inner", and the outer one includes its counts. Repeated visits add up. NAME is not empty
+ * and has no '/'.
  */
 PMUSCOPE_API struct pmuscope_error *pmuscope_regions_begin(struct pmuscope_regions *regions,
 							   const char *name);

@@ -93,9 +93,9 @@ static struct pmuscope_error *add_file(struct merging *merging, const struct cli
 	AUTO_ANALYSIS analysis = analysis_like(options);
 	AUTO_RESULT result = { 0 };
 	AUTO(pmuscope_error) problem = analysis_load(&analysis, cli, input_path(file), &result);
-	enum pmuscope_error_code code = problem ? pmuscope_error_code(problem) : 0;
+	enum pmuscope_error_kind code = pmuscope_error_code(problem);
 	/* A mistake in the options would be the same for every file. */
-	if (problem && (code == PMUSCOPE_ERROR_INVALID || code == PMUSCOPE_ERROR_UNKNOWN_NAME))
+	if (code == PMUSCOPE_ERROR_INVALID || code == PMUSCOPE_ERROR_UNKNOWN_NAME)
 		return TAKE(problem);
 	if (problem) {
 		print_message("%s", pmuscope_error_message(problem));

@@ -20,6 +20,7 @@ struct pmuscope_error *regions_open(const struct selection_request *request,
 	AUTO(pmuscope_regions) regions = calloc(1, sizeof(*regions));
 	TRY_ALLOC(regions);
 	pthread_mutex_init(&regions->lock, NULL);
+	regions->threads_end = &regions->threads;
 	regions->started = time(NULL);
 	regions->process = getpid();
 	TRY(selection_open(&regions->selection, request));
@@ -73,26 +74,29 @@ void pmuscope_regions_destroy(struct pmuscope_regions *regions)
 }
 
 /* So that a program that keeps starting threads does not run out of descriptors. */
-static void close_if_ended(struct region_thread *thread)
+static void close_ended_threads(struct pmuscope_regions *regions)
 {
-	if (!thread->sampler.view || syscall(SYS_tgkill, getpid(), thread->id, 0) == 0 ||
-	    errno != ESRCH)
-		return;
-	HOLD(&thread->lock);
-	sampler_close(&thread->sampler);
+	for (struct region_thread **link = &regions->open_threads; *link;) {
+		struct region_thread *thread = *link;
+		if (syscall(SYS_tgkill, regions->process, thread->sampler.opener, 0) == 0 ||
+		    errno != ESRCH) {
+			link = &thread->next_open;
+			continue;
+		}
+		HOLD(&thread->lock);
+		sampler_close(&thread->sampler);
+		*link = thread->next_open;
+	}
 }
 
 static struct pmuscope_error *add_thread(struct pmuscope_regions *regions)
 {
 	HOLD(&regions->lock);
-	struct region_thread **last = &regions->threads;
-	for (; *last; last = &(*last)->next)
-		close_if_ended(*last);
+	close_ended_threads(regions);
 
 	AUTO(region_thread) thread = calloc(1, sizeof(*thread));
 	TRY_ALLOC(thread);
 	pthread_mutex_init(&thread->lock, NULL);
-	thread->id = (pid_t)syscall(SYS_gettid);
 	thread->innermost = &thread->root;
 	struct sampler *sampler = &thread->sampler;
 	TRY(sampler_open(sampler, &regions->selection));
@@ -101,7 +105,9 @@ static struct pmuscope_error *add_thread(struct pmuscope_regions *regions)
 		  (thread->difference = ARENA_NEW(&sampler->arena, uint64_t, sampler->n_words)));
 	TRY(counting_enable(sampler->counting));
 	TRY_ALLOC(pthread_setspecific(regions->key, thread) == 0);
-	*last = TAKE(thread);
+	thread->next_open = regions->open_threads;
+	regions->open_threads = *regions->threads_end = TAKE(thread);
+	regions->threads_end = &regions->open_threads->next;
 	return NULL;
 }
 

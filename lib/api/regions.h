@@ -16,12 +16,11 @@ struct region {
 struct region_thread {
 	/* Held by the thread while it changes its regions, and by a writer while it reads them. */
 	pthread_mutex_t lock;
-	pid_t id;
 	struct sampler sampler; /* its arena holds the regions */
 	struct region root;
 	struct region *innermost;
 	uint64_t *at_end, *difference; /* samples */
-	struct region_thread *next;
+	struct region_thread *next, *next_open;
 };
 
 struct pmuscope_regions {
@@ -31,6 +30,8 @@ struct pmuscope_regions {
 	struct selection selection;
 	struct sampler judge; /* never started: it shows at once what is refused, and scales sums */
 	struct region_thread *threads; /* in the order of their first region */
+	struct region_thread **threads_end;
+	struct region_thread *open_threads; /* those that still have descriptors */
 	int64_t started;
 	pid_t process;
 };
@@ -38,16 +39,24 @@ struct pmuscope_regions {
 /* An error in the child of a fork(), where a lock may be held by a thread that is gone. */
 struct pmuscope_error *regions_check_process(const struct pmuscope_regions *regions);
 
-static inline void unlock_indirect(pthread_mutex_t **mutex)
-{
-	pthread_mutex_unlock(*mutex);
-}
+struct hold {
+	pthread_mutex_t *mutex;
+	int cancel_state;
+};
 
-static inline pthread_mutex_t *lock_mutex(pthread_mutex_t *mutex)
+static inline struct hold hold_begin(pthread_mutex_t *mutex)
 {
+	struct hold hold = { mutex, 0 };
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &hold.cancel_state);
 	pthread_mutex_lock(mutex);
-	return mutex;
+	return hold;
 }
 
-/* Holds MUTEX to the end of the scope. */
-#define HOLD(mutex) CLEANUP(unlock_indirect) pthread_mutex_t *held_ = lock_mutex(mutex)
+static inline void hold_end(struct hold *hold)
+{
+	pthread_mutex_unlock(hold->mutex);
+	pthread_setcancelstate(hold->cancel_state, &hold->cancel_state);
+}
+
+/* Holds MUTEX to the end of the scope. A thread cancelled in a read() would hold it for ever. */
+#define HOLD(mutex) CLEANUP(hold_end) struct hold held_ = hold_begin(mutex)

@@ -227,6 +227,8 @@ static struct pmuscope_error *describe(struct writing *writing)
 		}
 	}
 	TRY(add_places(writing, &writing->root));
+	if (!writing->result.n_places)
+		TRY(add_note(&writing->result, "no visit to a region had ended"));
 	writing->result.elapsed_ns = writing->root.elapsed_ns;
 	return describe_values(writing, &writing->root, &writing->result.total);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 #include "api/page.h"
@@ -150,7 +151,7 @@ struct pmuscope_error *sampler_open(struct sampler *sampler, struct selection *s
 {
 	sampler->kernel = machine_kernel(selection->names.machine);
 	sampler->whole_process = selection->target.kind == TARGET_PROCESSES;
-	sampler->opener = cpu_thread_identity();
+	sampler->opener = (pid_t)syscall(SYS_gettid);
 	sampler->needs_elapsed = selection->metrics;
 	TRY(create_view(sampler, selection));
 	TRY(selection_count(selection, &sampler->counting));
@@ -250,7 +251,7 @@ static struct pmuscope_error *read_clocks(const struct sampler *sampler, uint64_
 	sample[ELAPSED_WORD] = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 	if (!sampler->needs_cpu_time)
 		return NULL;
-	if (!sampler->whole_process && sampler->opener != cpu_thread_identity())
+	if (!sampler->whole_process && sampler->opener != syscall(SYS_gettid))
 		return error_new(PMUSCOPE_ERROR_INVALID,
 				 "only a thread itself can read its user_time and system_time");
 	struct rusage own, children = { 0 };

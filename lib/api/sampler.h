@@ -46,7 +46,7 @@ struct sampler {
 	size_t n_snapshot_words;
 	bool any_lost; /* a group can no longer be read */
 	bool needs_elapsed, needs_cpu_time, whole_process;
-	const void *opener; /* the identity of that thread */
+	pid_t opener; /* a thread's id; its identity passes to the next thread when it ends */
 	struct arena arena;
 };
 

@@ -123,11 +123,26 @@ void counting_assume(struct counting *counting, const struct source *amounts)
 	update_values(counting);
 }
 
+/* The kernel's clocks run in kernel mode too, whatever the attribute excludes. */
+static bool is_kernel_clock(const struct event *event)
+{
+	uint32_t type;
+	return event_type(event, &type) && type == PERF_TYPE_SOFTWARE &&
+	       (event->config[0] == PERF_COUNT_SW_CPU_CLOCK ||
+		event->config[0] == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static bool lacks_kernel_mode(const struct counting *counting, size_t slot)
+{
+	return counting_user_only(counting, slot) &&
+	       !is_kernel_clock(&counting->options.plan->slots[slot].event);
+}
+
 const char *selection_caveat(const struct counting *counting, size_t slot)
 {
 	if (counting->options.plan->slots[slot].event.pmu->role == PMU_UNCORE)
 		return "it counts for all programs that share its unit";
-	return counting_user_only(counting, slot) ? "only user mode was counted" : NULL;
+	return lacks_kernel_mode(counting, slot) ? "only user mode was counted" : NULL;
 }
 
 static struct count_value sum_slots(const struct counting *counting, const size_t *slots, size_t n)
@@ -175,6 +190,7 @@ static void read_operand(void *self, const struct metric_request *request,
 	if (slot != PLAN_NO_SLOT) {
 		const struct plan_group *group = &plan->groups[plan->slots[slot].group];
 		value = selection_slot_value(evaluation->counting, slot);
+		count->user_mode_only = lacks_kernel_mode(evaluation->counting, slot);
 		count->pass =
 			plan->n_passes > 1 && !group->every_pass ? (unsigned)group->pass + 1 : 0;
 	}

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 struct pmuscope_error {
-	enum pmuscope_error_code code;
+	enum pmuscope_error_kind code;
 	int errnum;
 	const char *message;
 };
@@ -20,7 +20,7 @@ struct pmuscope_error *error_no_memory(void)
 	return (struct pmuscope_error *)&no_memory;
 }
 
-static struct pmuscope_error *error_from_text(enum pmuscope_error_code code, int errnum,
+static struct pmuscope_error *error_from_text(enum pmuscope_error_kind code, int errnum,
 					      const struct text *message)
 {
 	if (message->failed)
@@ -34,14 +34,14 @@ static struct pmuscope_error *error_from_text(enum pmuscope_error_code code, int
 	return error;
 }
 
-struct pmuscope_error *error_new(enum pmuscope_error_code code, const char *format, ...)
+struct pmuscope_error *error_new(enum pmuscope_error_kind code, const char *format, ...)
 {
 	AUTO_TEXT message = { 0 };
 	TEXT_ADD_VARIADIC(&message, format);
 	return error_from_text(code, 0, &message);
 }
 
-static enum pmuscope_error_code code_for_errno(int errnum)
+static enum pmuscope_error_kind code_for_errno(int errnum)
 {
 	switch (errnum) {
 	case ENOMEM:
@@ -90,14 +90,14 @@ int error_errno(const struct pmuscope_error *error)
 	return error->errnum;
 }
 
-enum pmuscope_error_code pmuscope_error_code(const struct pmuscope_error *error)
+enum pmuscope_error_kind pmuscope_error_code(const struct pmuscope_error *error)
 {
-	return error->code;
+	return error ? error->code : PMUSCOPE_ERROR_NONE;
 }
 
 const char *pmuscope_error_message(const struct pmuscope_error *error)
 {
-	return error->message;
+	return error ? error->message : "";
 }
 
 void pmuscope_error_destroy(struct pmuscope_error *error)

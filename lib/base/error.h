@@ -7,7 +7,7 @@
 #define NEW_ERROR MUST_CHECK __attribute__((returns_nonnull))
 
 NEW_ERROR struct pmuscope_error *error_no_memory(void);
-NEW_ERROR PRINTF_LIKE(2, 3) struct pmuscope_error *error_new(enum pmuscope_error_code code,
+NEW_ERROR PRINTF_LIKE(2, 3) struct pmuscope_error *error_new(enum pmuscope_error_kind code,
 							     const char *format, ...);
 
 /* "MESSAGE: strerror(errnum)", with the code that ERRNUM (positive) implies. */

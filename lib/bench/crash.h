@@ -25,7 +25,7 @@ struct flight_record {
 	uint64_t fault_address, program_counter;
 
 	bool finished;
-	enum pmuscope_error_code failure_code; /* 0: the body succeeded */
+	enum pmuscope_error_kind failure_code; /* 0: the body succeeded */
 	char failure[FAILURE_SIZE];
 };
 

@@ -392,7 +392,7 @@ struct pmuscope_error *spelling_add(struct resolver *resolver, bool suggest)
 	resolver->terms = NULL;
 	if (!problem)
 		return NULL;
-	enum pmuscope_error_code code = pmuscope_error_code(problem);
+	enum pmuscope_error_kind code = pmuscope_error_code(problem);
 	if (code == PMUSCOPE_ERROR_INVALID || code == PMUSCOPE_ERROR_UNSUPPORTED)
 		return error_with_context(problem, "event '%s'", resolver->typed);
 	return problem;

@@ -12,7 +12,7 @@ struct record {
 };
 
 static struct pmuscope_error *failure(const char *what, const char *name,
-				      enum pmuscope_error_code code, struct diagnosis diagnosis)
+				      enum pmuscope_error_kind code, struct diagnosis diagnosis)
 {
 	AUTO_TEXT why = { 0 };
 	diagnosis_describe(&diagnosis, &why);

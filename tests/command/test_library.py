@@ -57,6 +57,11 @@ def test_the_header_stands_alone_in_c_and_cxx(compiler, tmp_path):
     assert "pmuscope_slice_lookup" in symbols("--undefined-only", tmp_path / "slice.o")
 
 
+def test_no_function_hides_a_type_from_cxx():
+    types = set(re.findall(r"(?:enum|struct) (pmuscope_\w+)", HEADER.read_text()))
+    assert "pmuscope_status" in types and not types & DECLARED
+
+
 def symbols(*words):
     listed = subprocess.check_output(["nm", "--extern-only", *words], text=True)
     return {line.split()[-1] for line in listed.splitlines() if " " in line}

@@ -112,6 +112,32 @@ static void test_each_value_has_its_standing(UNUSED void **state)
 	assert_true(isnan(values[7]->value) && values[7]->reason);
 }
 
+static void test_a_fall_back_to_user_mode_is_told_where_it_matters(UNUSED void **state)
+{
+	AUTO(fake_perf) fake =
+		fake_perf_create("machine step=0\ncore general=4\naccess paranoid=2");
+	struct pmuscope_options options = fake_options(fake, "ordinary");
+	struct selection_request request = { "cycles,task-clock", "twice=2*cycles",
+					     PMUSCOPE_SCOPE_THREAD, &options,
+					     fake_perf_kernel(fake) };
+	AUTO(pmuscope_counters) counters = NULL;
+	const struct pmuscope_value *const *values;
+	assert_ok(counters_open(&request, &counters));
+	assert_ok(pmuscope_counters_start(counters));
+	fake_perf_advance(fake, 1000000000);
+	assert_ok(pmuscope_counters_read(counters, &values));
+	require(values[0]->reason && values[2]->reason);
+	assert_non_null(strstr(values[0]->reason, "user mode"));
+	assert_null(values[1]->reason);
+	assert_non_null(strstr(values[2]->reason, "user mode"));
+}
+
+static void test_no_error_can_be_read_like_one(UNUSED void **state)
+{
+	assert_int_equal(pmuscope_error_code(NULL), PMUSCOPE_ERROR_NONE);
+	assert_string_equal(pmuscope_error_message(NULL), "");
+}
+
 static void test_types_of_core_add_up_unscaled(UNUSED void **state)
 {
 	AUTO(fake_perf) fake = fake_perf_create(
@@ -262,6 +288,8 @@ int main(void)
 		cmocka_unit_test(test_the_scope_decides_whose_work_is_counted),
 		cmocka_unit_test(test_start_counts_from_zero_and_stop_holds_the_values),
 		cmocka_unit_test(test_each_value_has_its_standing),
+		cmocka_unit_test(test_a_fall_back_to_user_mode_is_told_where_it_matters),
+		cmocka_unit_test(test_no_error_can_be_read_like_one),
 		cmocka_unit_test(test_types_of_core_add_up_unscaled),
 		cmocka_unit_test(test_a_name_gives_an_attribute_for_each_core_and_box),
 		cmocka_unit_test(test_kept_answers_stay_right_and_are_forgotten_in_time),

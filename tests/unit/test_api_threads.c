@@ -90,8 +90,70 @@ static void test_sixteen_threads_add_up(UNUSED void **state)
 	assert_int_equal(count_descriptors(), descriptors);
 }
 
+static void *visit_with_a_cancellation_pending(void *argument)
+{
+	const struct shared *shared = argument;
+	pthread_cancel(pthread_self());
+	TRY(visit(shared));
+	TRY(pmuscope_regions_write(shared->regions, shared->path, PMUSCOPE_BY_REGION));
+	pthread_testcancel();
+	return NULL;
+}
+
+static void *run_thread(void *(*body)(void *), void *argument)
+{
+	pthread_t thread;
+	void *returned;
+	require(pthread_create(&thread, NULL, body, argument) == 0);
+	pthread_join(thread, &returned);
+	return returned;
+}
+
+static void test_a_cancelled_thread_leaves_no_lock_held(UNUSED void **state)
+{
+	skip_unless_counting_is_allowed();
+	struct shared shared = { .path = scratch_path("cancelled.json") };
+	assert_ok(pmuscope_regions_open("faults", NULL, NULL, &shared.regions));
+	assert_ok(pmuscope_slice_map_open("intel-2", &shared.map));
+	for (uint64_t visits = 1; visits <= 3; visits++) {
+		assert_ptr_equal(run_thread(visit_with_a_cancellation_pending, &shared),
+				 PTHREAD_CANCELED);
+		AUTO_RESULT result = { 0 };
+		assert_ok(result_read_file(shared.path, &result));
+		require(result.n_places == 2);
+		assert_int_equal(result.places[0].entries, visits);
+	}
+	pmuscope_slice_map_destroy(shared.map);
+	pmuscope_regions_destroy(shared.regions);
+}
+
+static void *start_own_user_time(void *argument)
+{
+	struct pmuscope_counters **counters = argument;
+	TRY(pmuscope_counters_open("user_time", NULL, PMUSCOPE_SCOPE_THREAD, NULL, counters));
+	return pmuscope_counters_start(*counters);
+}
+
+static void *stop(void *counters)
+{
+	return pmuscope_counters_stop(counters);
+}
+
+/* The C library gives a new thread the stack, and so the pthread_t, of one that has ended. */
+static void test_a_new_thread_is_not_taken_for_one_that_has_ended(UNUSED void **state)
+{
+	AUTO(pmuscope_counters) counters = NULL;
+	assert_ok(run_thread(start_own_user_time, &counters));
+	AUTO(pmuscope_error) error = run_thread(stop, counters);
+	assert_int_equal(pmuscope_error_code(error), PMUSCOPE_ERROR_INVALID);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(test_sixteen_threads_add_up) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_sixteen_threads_add_up),
+		cmocka_unit_test(test_a_cancelled_thread_leaves_no_lock_held),
+		cmocka_unit_test(test_a_new_thread_is_not_taken_for_one_that_has_ended),
+	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
