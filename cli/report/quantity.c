@@ -36,6 +36,7 @@ struct gathering {
 	struct quantities *list;
 	const char *region;
 	json_t *occurrences; /* of each key: an event may be counted twice */
+	json_t *pmus; /* of each event's name: the PMU that counted it, or true for several */
 };
 
 static struct pmuscope_error *make_key(struct gathering *gathering, struct quantity *quantity)
@@ -65,6 +66,20 @@ static struct pmuscope_error *add(struct gathering *gathering, struct quantity q
 	return NULL;
 }
 
+static struct pmuscope_error *note_pmus(json_t *pmus, const struct result_values *values)
+{
+	for (size_t i = 0; i < values->n_counts; i++) {
+		const struct result_count *count = &values->counts[i];
+		const json_t *known = json_object_get(pmus, count->event);
+		const char *pmu = count->pmu ?: "";
+		if (json_is_string(known) && strcmp(json_string_value(known), pmu) == 0)
+			continue;
+		json_t *noted = known ? json_true() : json_string_nocheck(pmu);
+		TRY_ALLOC(json_object_set_new_nocheck(pmus, count->event, noted) == 0);
+	}
+	return NULL;
+}
+
 static struct pmuscope_error *add_count(struct gathering *gathering,
 					const struct result_count *count)
 {
@@ -74,10 +89,12 @@ static struct pmuscope_error *add_count(struct gathering *gathering,
 	TRY_ALLOC(runs);
 	for (size_t i = 0; i < count->n_runs; i++)
 		runs[i] = count->runs[i] * step;
+	bool on_several_pmus = json_is_true(json_object_get(gathering->pmus, count->event));
 	/* The saved value is rounded, which matters to rare events. */
 	double mean = summarise_runs(runs, count->n_runs).mean;
 	return add(gathering, (struct quantity){
 				      .name = count->event,
+				      .pmu = on_several_pmus ? count->pmu : NULL,
 				      .cgroup = count->cgroup,
 				      .unit = in_nanoseconds ? "msec" : count->unit,
 				      .value = isnan(mean) ? (double)count->value * step : mean,
@@ -113,7 +130,9 @@ static struct pmuscope_error *add_values(struct gathering *gathering,
 					 struct result_count elapsed)
 {
 	AUTO_JSON occurrences = gathering->occurrences = json_object();
-	TRY_ALLOC(occurrences);
+	AUTO_JSON pmus = gathering->pmus = json_object();
+	TRY_ALLOC(occurrences && pmus);
+	TRY(note_pmus(pmus, values));
 	elapsed.event = "duration_time";
 	elapsed.unit = "ns";
 	for (size_t i = 0; i < values->n_counts; i++) {

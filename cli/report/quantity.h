@@ -6,7 +6,7 @@
 struct quantity {
 	const char *name;
 	bool is_metric;
-	const char *pmu; /* of a metric that a hybrid CPU has for several core types */
+	const char *pmu; /* only where a result has the name for several, such as core types */
 	const char *cgroup, *region;
 	const char *unit; /* never NULL. Nanoseconds have become msec, which the clocks use */
 	const char *key; /* equal for the same thing in two results, however it was spelt */

@@ -151,3 +151,15 @@ def test_own_formulas_work_whatever_a_file_calls_its_machine(machine, tmp_path):
     assert run_json("report", files[0], *formula)["metrics"][0]["value"] == 200
     assert run_json("report", *files, *formula)["merged"][-1]["mean"] == 250
     assert run_json("compare", *files, *formula)["changes"][-1]["difference"]["value"] == 100
+
+
+def test_one_name_on_several_pmus_is_matched_by_pmu(tmp_path):
+    def on(pmu, value):
+        return {**count("cycles", value), "pmu": pmu}
+
+    files = pair(tmp_path, [on("cpu_core", 100), on("cpu_atom", 10)],
+                 [on("cpu_atom", 10), on("cpu_core", 150)])
+    assert {row["pmu"]: row["difference"]["value"] for row in run_json("compare", *files)["changes"]
+            if row["name"] == "cycles"} == {"cpu_core": 50, "cpu_atom": 0}
+    assert {row["pmu"]: row["mean"] for row in run_json("report", *files)["merged"]
+            if row["name"] == "cycles"} == {"cpu_core": 125, "cpu_atom": 10}
