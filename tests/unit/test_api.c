@@ -232,6 +232,11 @@ static void test_regions_end_innermost_first(UNUSED void **state)
 	assert_ok(pmuscope_regions_open("faults", NULL, NULL, &regions));
 	assert_fails_with(pmuscope_regions_end(regions, "a"), "no region");
 	assert_fails_with(pmuscope_regions_begin(regions, "a/b"), "cannot name");
+	AUTO_RESULT empty = { 0 };
+	assert_ok(pmuscope_regions_write(regions, scratch_path("empty.json"), PMUSCOPE_BY_REGION));
+	assert_ok(result_read_file(scratch_path("empty.json"), &empty));
+	require(empty.n_notes);
+	assert_non_null(strstr(empty.notes[empty.n_notes - 1], "no visit"));
 	assert_ok(pmuscope_regions_begin(regions, "a"));
 	assert_ok(pmuscope_regions_begin(regions, "\"b\""));
 	touch_pages(300);
