@@ -78,7 +78,9 @@ static struct pmuscope_error *check_sums_survive(struct sandbox *sandbox, size_t
 	AUTO_PROGRAM code = { 0 };
 	AUTO_PROGRAM clock = { 0 };
 	TRY(sandbox_load(sandbox, &recipe, &code));
-	TRY(sandbox_load(sandbox, &(struct recipe){ .readings = { { SOURCE_CLOCK }, 1 } }, &clock));
+	TRY(sandbox_load(sandbox,
+			 &(struct recipe){ .readings = { .sources = { SOURCE_CLOCK }, .n = 1 } },
+			 &clock));
 	sandbox_execute(sandbox, &clock);
 	uint64_t start = clock.frame->first[0];
 	sandbox_execute(sandbox, &code);
