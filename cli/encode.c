@@ -18,7 +18,6 @@ static struct pmuscope_error *encode(const struct event *event, struct arena *ar
 	AUTO_TEXT perf = { 0 };
 	TRY(event_describe_for_perf(event, &perf));
 	TRY_ALLOC(ret->perf = arena_copy_text(arena, &perf));
-	ret->event = event;
 	ret->type_known = event_type(event, &type);
 	event_to_attr(event, NULL, &ret->attr);
 	return NULL;
@@ -79,8 +78,8 @@ static struct pmuscope_error *print_encodings(struct workspace *workspace)
 	if (workspace->format == OUTPUT_CSV)
 		puts("name,pmu,type,config,config1,config2,perf");
 	for (size_t i = 0; i < workspace->events.n_events; i++) {
-		struct encoding row;
-		TRY(encode(&workspace->events.events[i], &workspace->arena, &row));
+		struct encoding row = { .event = &workspace->events.events[i] };
+		TRY(encode(row.event, &workspace->arena, &row));
 		if (workspace->format == OUTPUT_JSON)
 			TRY_ALLOC(json_array_append_new(rows, row_to_json(&row)) == 0);
 		else if (workspace->format == OUTPUT_CSV)

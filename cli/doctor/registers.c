@@ -17,7 +17,7 @@ static struct pmuscope_error *read_journal(struct findings *findings, struct mac
 struct pmuscope_error *restore_registers(struct findings *findings, struct machine *machine)
 {
 	struct finding finding = { "restore", .title = "Restore" };
-	struct msr_journal journal;
+	struct msr_journal journal = { 0 };
 	if (machine_is_described(machine))
 		return usage_error("--model only describes a CPU, so there is nothing to restore");
 	AUTO(pmuscope_error) damaged = read_journal(findings, machine, &journal);

@@ -43,12 +43,12 @@ static struct grid fit_grid(const struct scan *scan)
 	unsigned socket_rows = size.ws_row > 2 ? (size.ws_row - 2u) / layout->n_sockets : 0;
 	unsigned rows = socket_rows > 1 ? socket_rows - 1 : 1, width = size.ws_col - 1u;
 
-	struct grid grid = { .columns = (per_socket + rows - 1) / rows,
+	struct grid grid = { .columns = per_socket > rows ? (per_socket + rows - 1) / rows : 1,
 			     .unicode = locale_is_utf8(),
 			     .screen_rows = size.ws_row };
 	while (grid.columns > 1 && width / grid.columns <= NARROW_TEXT)
 		grid.columns--;
-	unsigned cell = width / grid.columns;
+	unsigned cell = grid.columns > 1 ? width / grid.columns : width;
 	grid.wide = cell >= WIDE_TEXT + LEAST_WIDE_BAR;
 	unsigned text = grid.wide ? WIDE_TEXT : NARROW_TEXT;
 	grid.bar = cell > text ? cell - text : 1;

@@ -53,6 +53,7 @@ static struct pmuscope_error *parse_event(struct list_parser *parser, size_t len
 {
 	struct resolver resolver = {
 		.list = parser->list,
+		.typed = "",
 		.only_core = parser->only_core,
 		.first = parser->list->n_events,
 	};

@@ -124,7 +124,7 @@ def test_a_command_seldom_differs_from_itself(counting):
     def claims():
         return any(each["verdict"] in ("higher", "lower")
                    for each in changes("-r", 10, "true", "true").values())
-    assert sum(claims() for _ in range(60)) <= 3
+    assert sum(claims() for _ in range(120)) <= 6
 
 
 def test_one_percent_more_page_faults_is_found(counting):

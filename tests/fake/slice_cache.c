@@ -1,5 +1,6 @@
 #include "fake/slice_cache.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,6 +98,7 @@ void fake_hash_random(struct fake_hash *hash, uint64_t seed)
 void fake_cache_flush(struct fake_cache *cache, uint64_t address, unsigned times)
 {
 	unsigned n_slices = cache->hash.n_slices, owner = fake_hash_slice(&cache->hash, address);
+	assert(n_slices > 0 && times >= 5);
 	uint64_t of_line = address >> 6;
 	uint64_t *luck = cache->same_lines_mislead ? &of_line : &cache->seed;
 	if (fake_cache_random(luck) % 1000 < cache->misleading_per_mille)
