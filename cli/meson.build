@@ -6,6 +6,7 @@ command_sources = files(
   'catalog/convert.c',
   'catalog/import.c',
   'catalog/lint.c',
+  'catalog/lint_circles.c',
   'catalog/lint_counterpart.c',
   'catalog/lint_events.c',
   'catalog/lint_metrics.c',

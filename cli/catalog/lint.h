@@ -59,3 +59,6 @@ struct pmuscope_error *lint_events(const struct lint *lint);
 struct pmuscope_error *lint_pairs(const struct lint *lint);
 
 struct pmuscope_error *lint_metrics(const struct lint *lint);
+
+/* The set has at least one metric. */
+struct pmuscope_error *lint_circles(const struct lint *lint);

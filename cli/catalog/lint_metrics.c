@@ -193,5 +193,5 @@ struct pmuscope_error *lint_metrics(const struct lint *lint)
 		TRY(check_repeat(lint, sorted, metric));
 		TRY(check_formula(lint, &known, metric));
 	}
-	return NULL;
+	return lint_circles(lint);
 }

@@ -102,6 +102,17 @@ def test_formulas_name_what_exists(tmp_path):
         (6, "good", "repeated-name", "A.B")]
 
 
+def test_metrics_in_a_circle_are_found_once_and_those_that_only_meet_are_not(tmp_path):
+    formulas = {"a": "b + d", "b": "c * 2", "c": "a / cycles", "d": "e + f", "e": "f",
+                "f": "cycles"}
+    path = records(tmp_path, *({"MetricName": name, "MetricExpr": formula,
+                                "MetricThreshold": "a > 1"}
+                               for name, formula in formulas.items()))
+    (finding,) = lint("--model", "skylake", path)
+    assert (finding["line"], finding["check"]) == (4, "bad-formula")
+    assert "names a, which is defined in terms of c" in finding["message"]
+
+
 def test_a_formula_needs_a_name_and_a_modifier_is_none(tmp_path):
     path = records(tmp_path, {"EventName": "K", "EventCode": "0xc4"},
                    {"MetricName": "fixed", "MetricExpr": "1 + 2"},
