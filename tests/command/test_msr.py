@@ -103,6 +103,14 @@ def test_c_box_events_are_summed_over_the_boxes(tmp_path):
                           *machine.script("look-up 0 5", "look-up 3 70")) == [75]
 
 
+@pytest.mark.parametrize("model, event", [("skylake", "UNC_CBO_CACHE_LOOKUP.ANY_MESI:u"),
+                                          ("zen3", "amd_l3/event=4,umask=0xff/k")])
+def test_a_unit_that_knows_no_rings_gives_no_count_for_one(tmp_path, model, event):
+    machine = FakeMsr(tmp_path, model)
+    (count,) = machine.stat("-C", 0, "-e", event, *machine.script(WORK))["counts"]
+    assert count["value"] is None and "user mode from kernel mode" in count["reason"]
+
+
 def test_the_command_is_pinned_and_the_whole_cpu_is_said_to_count(tmp_path):
     machine = FakeMsr(tmp_path, "skylake", 32)
     done = machine.run("stat", "grep", "Cpus_allowed_list", "/proc/self/status")

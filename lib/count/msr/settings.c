@@ -91,11 +91,16 @@ static uint64_t l3_sources(const struct msr_unit *unit, uint64_t code)
 	       (code & (one_core_or_slice | BIT(46) | BIT(47)) ? 0 : BIT(46) | BIT(47));
 }
 
+static bool counts_by_ring(const struct msr_unit *unit)
+{
+	return unit->style == STYLE_INTEL || unit->style == STYLE_AMD;
+}
+
 static uint64_t control_bits(const struct msr_unit *unit, const struct event *event, uint64_t code)
 {
 	const struct event_modifiers *modifiers = &event->modifiers;
 	uint64_t bits = SELECT_ENABLE;
-	if (unit->style == STYLE_INTEL || unit->style == STYLE_AMD)
+	if (counts_by_ring(unit))
 		bits |= ring_bits(modifiers, SELECT_USER, SELECT_KERNEL);
 	if (unit->style == STYLE_AMD && modifiers->guest != modifiers->host)
 		bits |= modifiers->guest ? AMD_GUEST_ONLY : AMD_HOST_ONLY;
@@ -140,6 +145,8 @@ static struct pmuscope_error *add_general(struct msr_settings *settings,
 
 	if (unit->style == STYLE_CBOX && (code & 0xff) == 0xff)
 		return cannot_count(slot, "it is the uncore's clock, which is in no box");
+	if (!counts_by_ring(unit) && slot->event.modifiers.user != slot->event.modifiers.kernel)
+		return cannot_count(slot, "its unit cannot tell user mode from kernel mode");
 	code &= ~(SELECT_USER | SELECT_KERNEL);
 	TRY(check_bits(slot, code, unit->select_bits));
 	if (slot->extra_register)
