@@ -20,15 +20,15 @@ struct tree {
 	struct text *path;
 };
 
-static bool same_text(const char *a, const char *b)
+static bool same_name(const char *a, const char *b)
 {
 	return equal_ignoring_case(a ?: "", b ?: "");
 }
 
 static bool belongs(const struct tree *tree, const struct result_metric *node)
 {
-	return node && same_text(node->pmu, tree->first->pmu) &&
-	       same_text(node->cgroup, tree->first->cgroup);
+	return node && same_name(node->pmu, tree->first->pmu) &&
+	       same_name(node->cgroup, tree->first->cgroup);
 }
 
 static void add_bar(struct grid *grid, const struct result_metric *node)
@@ -66,7 +66,7 @@ static void add_branch(struct tree *tree, size_t index, unsigned depth)
 		text_printf(tree->path, "%s%s",
 			    tree->path->length ? " \u203a " : "Bottleneck: ", node->name);
 	for (size_t i = 0; i < tree->n_nodes && depth < DEEPEST_INDENT; i++) {
-		if (belongs(tree, tree->nodes[i]) && same_text(tree->nodes[i]->parent, node->name))
+		if (belongs(tree, tree->nodes[i]) && same_name(tree->nodes[i]->parent, node->name))
 			add_branch(tree, i, depth + 1);
 	}
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdarg.h>
+#include <string.h>
 
 #include "base/macros.h"
 
@@ -53,6 +54,12 @@ bool ends_with(const char *string, const char *suffix);
 static inline bool equal_ignoring_case(const char *a, const char *b)
 {
 	return compare_ignoring_case(a, b) == 0;
+}
+
+/* Absent text equals empty text. */
+static inline bool same_text(const char *a, const char *b)
+{
+	return strcmp(a ? a : "", b ? b : "") == 0;
 }
 
 /* Cuts white space off both ends, in place. */

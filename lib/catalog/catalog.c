@@ -40,11 +40,6 @@ bool pmu_name_hides(const char *earlier, const char *later)
 	       strcmp(earlier, later) == 0;
 }
 
-static bool same_optional(const char *a, const char *b)
-{
-	return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 /* The first N_EARLIER of MATCHES come from better sources than EVENT, the others from its own. */
 static bool is_hidden(const struct event_matches *matches, size_t n_earlier,
 		      const struct event_definition *event)
@@ -53,7 +48,7 @@ static bool is_hidden(const struct event_matches *matches, size_t n_earlier,
 		const struct event_definition *other = matches->found[i];
 		if (i < n_earlier ? pmu_name_hides(other->pmu, event->pmu)
 				  : strcmp(other->pmu, event->pmu) == 0 &&
-					    same_optional(other->compat, event->compat))
+					    same_text(other->compat, event->compat))
 			return true;
 	}
 	return false;

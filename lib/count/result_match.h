@@ -6,12 +6,6 @@
 #include "count/result.h"
 #include "metric/metric.h"
 
-/* Absent text equals empty text. */
-static inline bool same_text(const char *a, const char *b)
-{
-	return strcmp(a ? a : "", b ? b : "") == 0;
-}
-
 struct result_matcher;
 
 /* CATALOG describes the machine of the counts. It and TOTAL must outlive the matcher. */

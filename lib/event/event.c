@@ -25,7 +25,7 @@ static bool same_modifiers(const struct event_modifiers *a, const struct event_m
 
 bool event_same_boxes(const struct event *a, const struct event *b)
 {
-	if (a->n_boxes != b->n_boxes)
+	if (a->n_boxes != b->n_boxes || !same_text(a->box_suffix, b->box_suffix))
 		return false;
 	for (size_t i = 0; a->boxes != b->boxes && i < a->n_boxes; i++) {
 		if (a->boxes[i].name != b->boxes[i].name)
@@ -67,8 +67,7 @@ bool event_same(const struct event *a, const struct event *b)
 	       memcmp(a->config + 1, b->config + 1, sizeof(a->config) - sizeof(*a->config)) == 0 &&
 	       a->tool == b->tool && a->breakpoint_type == b->breakpoint_type &&
 	       same_modifiers(&a->modifiers, &b->modifiers) && event_same_boxes(a, b) &&
-	       same_meaning(a, b) &&
-	       strcmp(a->cgroup ? a->cgroup : "", b->cgroup ? b->cgroup : "") == 0;
+	       same_meaning(a, b) && same_text(a->cgroup, b->cgroup);
 }
 
 struct pmuscope_error *event_restrict_to_user(struct event *event, struct arena *arena)
@@ -186,6 +185,7 @@ static struct pmuscope_error *describe_terms(const struct event *event, const ch
 	/* perf has no spelling for a kind with a comma, only a pattern. */
 	for (const char *letter = pmu_name; *letter; letter++)
 		text_add_bytes(out, *letter == ',' ? "*" : letter, 1);
+	text_add(out, event->box_suffix ?: "");
 	text_add(out, strchr(pmu_name, ',') ? "*/" : "/");
 
 	size_t start = out->length;
@@ -226,22 +226,13 @@ static struct pmuscope_error *describe_on_each_box(const struct event *event, st
 	return NULL;
 }
 
-/* Where there is no sysfs to choose a box from, the file's own name for it must do. */
-static const char *pmu_name_for_perf(const struct event *event)
-{
-	const char *defined = event->definition && !event->n_boxes ? event->definition->pmu : "";
-	return event->pmu->role == PMU_UNCORE && starts_with(defined, event->pmu->name)
-		       ? defined
-		       : event->pmu->name;
-}
-
 struct pmuscope_error *event_describe_for_perf(const struct event *event, struct text *out)
 {
 	if (event->n_boxes && event->n_boxes < event->pmu->n_boxes)
 		return describe_on_each_box(event, out);
 	bool in_slashes = !event->kernel_name || (event->generic && event->one_of_several_cores);
 	if (!event->kernel_name)
-		TRY(describe_terms(event, pmu_name_for_perf(event), out));
+		TRY(describe_terms(event, event->pmu->name, out));
 	else if (in_slashes)
 		text_printf(out, "%s/%s/", event->pmu->name, event->kernel_name);
 	else

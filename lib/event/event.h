@@ -30,6 +30,7 @@ struct event {
 	const struct pmu *pmu;
 	const struct pmu_box *boxes; /* those it is counted on; none if the kernel lacks the PMU */
 	size_t n_boxes;
+	const char *box_suffix; /* "_3" if one box was named of a PMU that the kernel lacks */
 	const struct event_definition *definition; /* NULL for raw codes and the kernel's names */
 
 	/*

@@ -197,16 +197,26 @@ struct pmuscope_error *event_list_add_file_events(struct event_list *list)
 {
 	const struct event_definition *const *definitions;
 	size_t n_definitions, n_before = list->n_events;
+	const struct event_definition *on_every_core = NULL;
 	catalog_file_events(list->catalog, &definitions, &n_definitions);
 	for (size_t i = 0; i < n_definitions; i++) {
 		const struct definition_origin *origin = &definitions[i]->origin;
+		size_t first = list->n_events;
 		AUTO(pmuscope_error) problem = event_list_add_definition(list, definitions[i]);
 		if (problem && pmuscope_error_code(problem) != PMUSCOPE_ERROR_UNSUPPORTED)
 			return TAKE(problem);
 		if (problem)
 			report_warning(catalog_reporter(list->catalog), "%s:%u: left out: %s",
 				       origin->file, origin->line, pmuscope_error_message(problem));
+		if (list->n_events > first + 1 && list->events[first].pmu->vendor == VENDOR_INTEL)
+			on_every_core = definitions[i];
 	}
+	if (on_every_core)
+		report_warning(
+			catalog_reporter(list->catalog),
+			"%s names no type of core, so its codes go to every type, and may mean "
+			"other events on some; stay on the file's own with taskset or -C",
+			on_every_core->origin.file);
 	if (n_definitions && list->n_events == n_before)
 		return error_new(
 			PMUSCOPE_ERROR_UNSUPPORTED,

@@ -110,8 +110,12 @@ static struct pmuscope_error *add_on_targets(const struct resolver *resolver,
 	for (size_t i = 0; i < targets->n; i++) {
 		struct event *event;
 		TRY(resolver_add(resolver, targets->items[i], &event));
-		if (event)
-			TRY(encode_definition(event, definition));
+		if (!event)
+			continue;
+		TRY(encode_definition(event, definition));
+		if (!event->n_boxes && event->pmu->role == PMU_UNCORE &&
+		    starts_with(definition->pmu, event->pmu->name))
+			event->box_suffix = definition->pmu + strlen(event->pmu->name);
 	}
 	return NULL;
 }

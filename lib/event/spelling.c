@@ -242,10 +242,12 @@ static struct pmuscope_error *keep_libpfm4_box(const struct parser *parser)
 	for (size_t i = 0; number && *number && i < resolver_found(parser->resolver); i++) {
 		struct event *event = found_event(parser, i);
 		size_t box = 0;
+		const char *ending = arena_printf(&parser->resolver->list->arena, "_%s", number);
+		TRY_ALLOC(ending);
+		if (!event->n_boxes)
+			event->box_suffix = ending;
 		if (event->n_boxes < 2)
 			continue;
-		char ending[PMU_NAME_SIZE];
-		snprintf(ending, sizeof(ending), "_%s", number);
 		while (box < event->n_boxes && !ends_with(event->boxes[box].name, ending))
 			box++;
 		if (box == event->n_boxes)
@@ -314,6 +316,19 @@ static struct pmuscope_error *add_on_pmus(struct parser *parser, const struct ta
 	return TAKE(problem);
 }
 
+/* With no sysfs there is no box to point to, so only the number in "cha_3" can say which. */
+static void keep_described_box(const struct parser *parser, const char *pmu_name)
+{
+	char kind[PMU_NAME_SIZE];
+	pmu_kind_of_box(pmu_name, kind);
+	if (!starts_with(pmu_name, kind) || pmu_name[strlen(kind)] != '_')
+		return;
+	for (size_t i = 0; i < resolver_found(parser->resolver); i++) {
+		if (!found_event(parser, i)->n_boxes)
+			found_event(parser, i)->box_suffix = pmu_name + strlen(kind);
+	}
+}
+
 /* Reads "TERMS/MODIFIERS", which follows a first slash. */
 static struct pmuscope_error *take_terms(struct parser *parser, char *inside)
 {
@@ -335,8 +350,11 @@ static struct pmuscope_error *add_slash_form(struct parser *parser, char *spelli
 	targets.n = 0;
 	if (!generic_event_find(head, &generic))
 		TRY(targets_named(parser->resolver->list, head, &targets));
-	if (targets.n)
-		return add_on_pmus(parser, &targets);
+	if (targets.n) {
+		TRY(add_on_pmus(parser, &targets));
+		keep_described_box(parser, head);
+		return NULL;
+	}
 
 	AUTO(pmuscope_error) problem = add_colon_form(parser, head);
 	if (problem && pmuscope_error_code(problem) == PMUSCOPE_ERROR_UNKNOWN_NAME &&

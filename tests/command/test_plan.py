@@ -437,3 +437,11 @@ def test_text_and_csv():
                                            (["--smt", "maybe", "cycles"], "on or off")])
 def test_bad_usage(words, message):
     assert message in run("plan", *words, status=2).stderr
+
+
+@pytest.mark.parametrize("model, warns", [("alderlake", True), ("skylake", False)])
+def test_a_config_that_names_no_type_of_core_gets_a_warning_on_a_hybrid(tmp_path, model, warns):
+    config = tmp_path / "mine.txt"
+    config.write_text("03.04 BLOCKED\n03.88 SPLIT\n")
+    done = run("plan", *on(model), "--event-file", config)
+    assert done.stderr.count("names no type of core") == warns

@@ -231,3 +231,10 @@ def test_a_pentiums_register_selects_two_events():
     # Counter 0 has code 0x16 and counter 1 code 0x03, both in every ring.
     events = run_json("decode", "--model", "pentium", "0x00c300d6")["events"]
     assert [event["name"] for event in events] == ["INSTRUCTIONS_EXECUTED", "DATA_READ_MISS"]
+
+
+@pytest.mark.parametrize("spelling", ["uncore_cbox_3/event=0x22,umask=0x44/",
+                                      "cbox_3/UNC_CBO_XSNP_RESPONSE.HIT_XCORE/",
+                                      "skl_unc_cbo3::UNC_CBO_XSNP_RESPONSE:HIT_XCORE"])
+def test_one_box_stays_one_box_on_a_cpu_that_is_only_described(skylake, spelling):
+    assert encode_one(skylake, spelling)["perf"] == "uncore_cbox_3/event=0x22,umask=0x44/"
