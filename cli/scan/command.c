@@ -100,8 +100,9 @@ static const struct view *choose_view(const struct scan_settings *settings,
 		return settings->workspace->format == OUTPUT_JSON ? &json_view : &csv_view;
 	if (settings->n_boxes)
 		return &original_view;
-	return out->is_terminal && !(terminal && strcmp(terminal, "dumb") == 0) ? &live_view
-										: &rows_view;
+	if (!out->is_terminal || same_text(terminal, "dumb"))
+		return &rows_view;
+	return settings->schedule.command ? &docked_view : &live_view;
 }
 
 static struct pmuscope_error *list_writes(struct boxes *boxes, const struct text *writes)

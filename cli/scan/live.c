@@ -6,12 +6,15 @@
 #include "scan/view.h"
 
 #define END_LINE "\033[K\n"
+#define SAVE_CURSOR "\0337"
+#define RESTORE_CURSOR "\0338"
 
 enum {
 	NARROW_TEXT = 12, /* number, share and mark */
 	WIDE_TEXT = 32, /* the count too */
 	LEAST_WIDE_BAR = 8,
 	LONGEST_BAR = 48,
+	LEAST_SCROLLING_ROWS = 2,
 };
 
 struct grid {
@@ -31,8 +34,8 @@ static bool locale_is_utf8(void)
 	return false;
 }
 
-/* As few columns as let every slice be on the screen at once. */
-static struct grid fit_grid(const struct scan *scan)
+/* As few columns as let every slice be at once on the screen, or on its lower half. */
+static struct grid fit_grid(const struct scan *scan, bool half)
 {
 	const struct box_layout *layout = scan->layout;
 	struct winsize size;
@@ -40,7 +43,8 @@ static struct grid fit_grid(const struct scan *scan)
 		size = (struct winsize){ .ws_row = 24, .ws_col = 80 };
 	unsigned per_socket =
 		(unsigned)(layout->n_boxes + layout->n_sockets - 1) / layout->n_sockets;
-	unsigned socket_rows = size.ws_row > 2 ? (size.ws_row - 2u) / layout->n_sockets : 0;
+	unsigned height = half ? size.ws_row / 2u : size.ws_row;
+	unsigned socket_rows = height > 2 ? (height - 2u) / layout->n_sockets : 0;
 	unsigned rows = socket_rows > 1 ? socket_rows - 1 : 1, width = size.ws_col - 1u;
 
 	struct grid grid = { .columns = per_socket > rows ? (per_socket + rows - 1) / rows : 1,
@@ -91,11 +95,27 @@ static void draw_cell(const struct scan *scan, const struct grid *grid, const st
 	fputs(hot ? palette->reset : "", out);
 }
 
-static void draw_socket(struct scan *scan, const struct grid *grid, const struct spread *spread,
-			const uint64_t *counts)
+static unsigned rows_of(const struct grid *grid, const struct spread *spread)
+{
+	return (unsigned)(spread->n + grid->columns - 1) / grid->columns;
+}
+
+static unsigned frame_height(const struct scan *scan, const struct grid *grid)
+{
+	unsigned height = 1;
+	for (size_t first = 0; first < scan->layout->n_boxes;) {
+		struct spread spread = spread_of(scan->layout, scan->counts, first);
+		height += 1 + rows_of(grid, &spread);
+		first += spread.n;
+	}
+	return height;
+}
+
+static void draw_socket(const struct scan *scan, const struct grid *grid,
+			const struct spread *spread, const uint64_t *counts)
 {
 	FILE *out = scan->out->stream;
-	size_t rows = (spread->n + grid->columns - 1) / grid->columns;
+	size_t rows = rows_of(grid, spread);
 	print_spread(out, scan->layout, spread);
 	fputs(!grid->wide && spread_is_hot(spread, spread->most) ? " (* is hot)" END_LINE
 								 : END_LINE,
@@ -105,17 +125,12 @@ static void draw_socket(struct scan *scan, const struct grid *grid, const struct
 			draw_cell(scan, grid, spread, scan->layout->boxes[i].number, counts[i]);
 		fputs(END_LINE, out);
 	}
-	scan->lines_drawn += 1 + (unsigned)rows;
 }
 
-static void draw(struct scan *scan, bool totals)
+static void draw_frame(const struct scan *scan, const struct grid *grid, bool totals)
 {
 	FILE *out = scan->out->stream;
 	const uint64_t *counts = totals ? scan->totals : scan->counts;
-	struct grid grid = fit_grid(scan);
-	/* A frame taller than the screen cannot be reached again, and scrolls away. */
-	if (scan->lines_drawn && scan->lines_drawn < grid.screen_rows)
-		fprintf(out, "\r\033[%uA", scan->lines_drawn);
 	/* A line that wrapped would spoil the count of lines. */
 	fprintf(out, "\033[?7l%s", scan->out->palette->bold);
 	print_subject(out, scan->layout);
@@ -125,23 +140,67 @@ static void draw(struct scan *scan, bool totals)
 	else
 		fprintf(out, ": sample %" PRIu64 ", %.1f ms" END_LINE, scan->n_samples,
 			(double)scan->elapsed_ns / 1e6);
-	scan->lines_drawn = 1;
 	for (size_t first = 0; first < scan->layout->n_boxes;) {
 		struct spread spread = spread_of(scan->layout, counts, first);
-		draw_socket(scan, &grid, &spread, counts);
+		draw_socket(scan, grid, &spread, counts);
 		first += spread.n;
 	}
 	fputs("\033[?7h\033[J", out);
 }
 
+static void redraw(struct scan *scan, bool totals)
+{
+	struct grid grid = fit_grid(scan, false);
+	/* A frame taller than the screen cannot be reached again, and scrolls away. */
+	if (scan->lines_drawn && scan->lines_drawn < grid.screen_rows)
+		fprintf(scan->out->stream, "\r\033[%uA", scan->lines_drawn);
+	draw_frame(scan, &grid, totals);
+	scan->lines_drawn = frame_height(scan, &grid);
+}
+
 static void draw_sample(struct scan *scan)
 {
-	draw(scan, false);
+	redraw(scan, false);
 }
 
 static void draw_totals(struct scan *scan)
 {
-	draw(scan, true);
+	redraw(scan, true);
+}
+
+/* Lets the whole screen scroll again. Setting the scrolling rows moves the cursor. */
+static void undock(struct scan *scan)
+{
+	fputs(SAVE_CURSOR "\033[r" RESTORE_CURSOR "\033[J", scan->out->stream);
+	scan->lines_drawn = 0;
+}
+
+static void draw_docked_sample(struct scan *scan)
+{
+	FILE *out = scan->out->stream;
+	struct grid grid = fit_grid(scan, true);
+	unsigned height = frame_height(scan, &grid) + 1; /* its last newline needs a row */
+	if (height + LEAST_SCROLLING_ROWS > grid.screen_rows)
+		return;
+	if (height != scan->lines_drawn) {
+		undock(scan);
+		/* Makes room below the cursor, and keeps its column. */
+		for (unsigned i = 0; i < height; i++)
+			fputs("\033D", out);
+		fprintf(out, "\033[%uA", height);
+		scan->lines_drawn = height;
+	}
+	unsigned scrolling = grid.screen_rows - height;
+	fprintf(out, SAVE_CURSOR "\033[1;%ur\033[%u;1H", scrolling, scrolling + 1);
+	draw_frame(scan, &grid, false);
+	fputs(RESTORE_CURSOR, out);
+}
+
+static void draw_docked_totals(struct scan *scan)
+{
+	undock(scan);
+	draw_totals(scan);
 }
 
 const struct view live_view = { .sample = draw_sample, .end = draw_totals };
+const struct view docked_view = { .sample = draw_docked_sample, .end = draw_docked_totals };

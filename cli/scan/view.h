@@ -15,7 +15,7 @@ struct scan {
 	uint64_t *totals;
 
 	const char *failure; /* why the scan ended early, or NULL */
-	unsigned lines_drawn; /* by the live view */
+	unsigned lines_drawn; /* by the live and docked views */
 };
 
 /* Nothing is printed until there is a sample. Any member may be NULL. */
@@ -26,6 +26,8 @@ struct view {
 };
 
 extern const struct view live_view, rows_view, original_view, json_view, csv_view;
+/* The live view in the screen's last rows, with a command's lines scrolling above it. */
+extern const struct view docked_view;
 /* The first prints the totals after each sample, the second once. */
 extern const struct view prometheus_file_view, prometheus_view;
 

@@ -6,10 +6,12 @@ import io
 import os
 import pty
 import re
+import shlex
 import signal
 import struct
 import subprocess
 import termios
+import time
 from pathlib import Path
 
 import pytest
@@ -253,6 +255,37 @@ def test_a_terminal_gets_bars_with_shares_and_the_hot_slice_marked(tmp_path):
         ["0", "10.0%", "2,000"], ["1", "20.0%", "4,000"], ["2", "30.0%", "6,000"],
         ["3", "40.0%", "8,000", "hot"]]
     assert [round(4 * line.count("#") / last[-1].count("#")) for line in last[2:]] == [1, 2, 3, 4]
+
+
+def test_a_commands_lines_scroll_above_the_bars(tmp_path):
+    machine = FakeMsr(tmp_path, "skylake", lookups_per_read=1000)
+    counting = "for n in $(seq 30); do echo line $n; sleep 0.01; done; read -r go"
+    scan = shlex.join(map(str, [PROGRAM, *machine.arguments("scan", ["-I", 5]), "sh", "-c",
+                                counting]))
+
+    def tmux(*words):
+        return run("-S", "socket", "-f", os.devnull, *words, program="tmux", env=machine.env,
+                   cwd=tmp_path).stdout
+
+    def screen_with(*texts):
+        for _ in range(1200):
+            screen = tmux("capture-pane", "-p", "-S", "-")
+            if all(text in screen for text in texts):
+                return [line for line in screen.splitlines() if line]
+            time.sleep(0.05)
+        pytest.fail(screen)
+
+    lines = [f"line {n}" for n in range(1, 31)]
+    tmux("new-session", "-d", "-x", 80, "-y", 20, f"{scan}; seq 101 130; read -r go")
+    try:
+        during = screen_with("line 30", "hot")
+        assert during[:30] == lines and "sample" in during[30] and len(during) == 30 + 6
+        tmux("send-keys", "Enter")
+        after = screen_with("\n130\n")
+        assert after[:30] == lines and "total" in after[30]
+        assert after[36:] == [str(n) for n in range(101, 131)]
+    finally:
+        tmux("kill-server")
 
 
 def test_a_few_lookups_do_not_make_a_slice_hot(tmp_path):
