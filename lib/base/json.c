@@ -85,5 +85,11 @@ struct pmuscope_error *json_parse_text(const char *path, const char *content, si
 	unsigned line = problem.line > 0 ? (unsigned)problem.line : 0;
 	if (json_error_code(&problem) == json_error_null_character)
 		return error_in_file(path, line, "a string holds \\u0000; remove that character");
+	if (json_error_code(&problem) == json_error_end_of_input_expected &&
+	    ends_with(problem.text, "'{'"))
+		return error_in_file(
+			path, line,
+			"not valid JSON: a second document starts here; keep each in a "
+			"file of its own");
 	return error_in_file(path, line, "not valid JSON: %s", problem.text);
 }
