@@ -53,7 +53,8 @@ sealed = custom_target('sealed',
 shared_pmuscope = shared_library('pmuscope', sealed,
   version: meson.project_version(),
   dependencies: library_dependencies,
-  link_args: '-Wl,--version-script=' + version_script,
+  # Bound at once, so that the dynamic linker never runs inside a region that is being counted.
+  link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,now'],
   link_language: 'c',
   # Clang leaves a sanitizer's run-time to the program.
   override_options: 'b_lundef=@0@'.format(get_option('b_sanitize') == 'none'),

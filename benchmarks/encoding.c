@@ -113,6 +113,10 @@ int main(int argc, char **argv)
 	for (size_t round = 0; round < ROUNDS; round++) {
 		pmuscope_encoder_destroy(encoder);
 		must(pmuscope_encoder_open(&options, &encoder));
+		/* first_name times the opening of the catalogue, which the first look-up does. */
+		char another[NAME_SIZE + sizeof(":u")];
+		snprintf(another, sizeof(another), "%s:u", names.items[0]);
+		encode(encoder, another, &(struct perf_event_attr){ 0 });
 		first[round] = time_a_name(encoder, &names);
 		ours[round] = time_a_name(encoder, &names);
 		theirs[round] = time_a_name(NULL, &names);

@@ -36,7 +36,7 @@ static inline uint64_t read_number(struct codec *codec, uint64_t most)
 	return 0;
 }
 
-uint64_t code_number(struct codec *codec, uint64_t value, uint64_t most)
+uint64_t code_any_number(struct codec *codec, uint64_t value, uint64_t most)
 {
 	if (!codec->out)
 		return read_number(codec, most);
@@ -62,7 +62,7 @@ void code_optional_string(struct codec *codec, const char **string)
 		text_add_bytes(codec->out, size ? *string : "", size);
 		return;
 	}
-	size_t size = (size_t)read_number(codec, UINT32_MAX);
+	size_t size = (size_t)code_number(codec, 0, UINT32_MAX);
 	*string = NULL;
 	if (size > (size_t)(codec->end - codec->next) || (size && codec->next[size - 1])) {
 		give_up(codec);

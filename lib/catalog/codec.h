@@ -11,14 +11,22 @@
 struct codec {
 	struct text *out; /* NULL: reading */
 
-	const char *next, *end;
+	const char *next, *end; /* equal when writing */
 	struct arena *arena; /* for arrays; strings point into the bytes that were read */
 	bool damaged;
 	bool out_of_memory;
 };
 
+uint64_t code_any_number(struct codec *codec, uint64_t value, uint64_t most);
+
 /* Writes VALUE and returns it, or returns what it reads, which may be no more than MOST. */
-uint64_t code_number(struct codec *codec, uint64_t value, uint64_t most);
+static inline uint64_t code_number(struct codec *codec, uint64_t value, uint64_t most)
+{
+	/* Most numbers take one byte, and every program reads hundreds as it starts. */
+	if (codec->next != codec->end && (unsigned char)*codec->next <= (most < 0x7f ? most : 0x7f))
+		return (unsigned char)*codec->next++;
+	return code_any_number(codec, value, most);
+}
 
 /* Writing stores nothing in FIELD, which may be in a constant table. */
 #define CODE_NUMBER(codec, field, most)                            \

@@ -78,6 +78,24 @@ static bool takes_character(struct matcher *self, const char **cursor, char char
 	return wanted == character || (wanted == '.' && !escaped);
 }
 
+/* A letter, digit or hyphen that is not repeated: most of every map. */
+static bool is_literal(const struct matcher *self, const char *at)
+{
+	char next = at + 1 < self->end ? at[1] : '\0';
+	return (in_range(*at, '0', '9') || in_range(*at | 0x20, 'a', 'z') || *at == '-') &&
+	       next != '*' && next != '+' && next != '?' && next != '{';
+}
+
+static uint64_t match_literal(const struct matcher *self, char wanted, uint64_t from)
+{
+	uint64_t reached = 0;
+	for (; from; from &= from - 1) {
+		if (self->text[__builtin_ctzll(from)] == wanted)
+			reached |= (from & -from) << 1;
+	}
+	return reached;
+}
+
 static uint64_t match_alternatives(struct matcher *self, const char **cursor, uint64_t from);
 
 /* NOLINTBEGIN(misc-no-recursion): groups nest, to GROUP_DEPTH_LIMIT */
@@ -157,6 +175,8 @@ static uint64_t match_alternatives(struct matcher *self, const char **cursor, ui
 			reached |= current;
 			current = from;
 			++*cursor;
+		} else if (is_literal(self, *cursor)) {
+			current = match_literal(self, *(*cursor)++, current);
 		} else {
 			current = match_repeated(self, cursor, current);
 		}
