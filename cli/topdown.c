@@ -1,6 +1,5 @@
 /* pmuscope topdown: where the pipeline's slots go. */
 #include "stat/run.h"
-#include "topdown_tree.h"
 
 enum {
 	OPTION_LEVEL = 1
@@ -24,8 +23,7 @@ static struct pmuscope_error *run(const struct cli *cli, int argc, char **argv, 
 	settings.topdown_level = 1;
 	struct operands command;
 	TRY(options_parse(cli, argc, argv, take_option, &settings, &command));
-	struct stat_hooks hooks = { .print_metrics = print_topdown_tree };
-	return stat_execute(cli, &settings, &hooks, command, status);
+	return stat_execute(cli, &settings, command, status);
 }
 
 const struct command topdown_command = {

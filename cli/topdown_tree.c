@@ -17,6 +17,7 @@ struct tree {
 	const struct metric_set *set;
 	const struct metric *metrics;
 	const struct metric_value *values;
+	const struct result *result;
 	const struct topdown_node *nodes;
 	size_t first, end;
 	size_t bottleneck;
@@ -122,7 +123,10 @@ static void print_notes(const struct tree *tree)
 			continue;
 		fputs(number ? "" : "\n", tree->out);
 		int used = fprintf(tree->out, "  [%u] ", ++number);
-		print_wrapped(tree->out, value_of(tree, i)->reason, used);
+		AUTO_TEXT unsaid = { 0 };
+		result_add_unsaid(tree->result, value_of(tree, i)->reason, &unsaid);
+		print_wrapped(tree->out, unsaid.length ? unsaid.data : value_of(tree, i)->reason,
+			      used);
 	}
 }
 
@@ -191,9 +195,9 @@ static void print_verdict(const struct tree *tree)
 }
 
 void print_topdown_nodes(FILE *out, const struct palette *palette, const struct metric_set *set,
-			 const struct metric_value *values)
+			 const struct metric_value *values, const struct result *result)
 {
-	struct tree tree = { out, palette, set, metric_set_metrics(set), .values = values };
+	struct tree tree = { out, palette, set, metric_set_metrics(set), values, .result = result };
 	size_t n_nodes;
 	metric_set_topdown(set, &tree.nodes, &n_nodes);
 	for (; tree.first < n_nodes; tree.first = tree.end) {
@@ -225,7 +229,7 @@ static bool is_in_tree(const struct metric_set *set, size_t metric)
 }
 
 void print_metrics_outside_tree(FILE *out, const struct metric_set *set,
-				const struct metric_value *values)
+				const struct metric_value *values, const struct result *result)
 {
 	const char *gap = "\n";
 	for (size_t i = 0; i < metric_set_size(set); i++) {
@@ -243,15 +247,10 @@ void print_metrics_outside_tree(FILE *out, const struct metric_set *set,
 		else
 			fprintf(out, ": %.6g%s", value->value, *metric->unit ? " " : "");
 		print_printable(out, isnan(value->value) ? "" : metric->unit, 0);
-		fputs(value->reason ? " (" : "", out);
-		print_printable(out, value->reason ? value->reason : "", 0);
-		fputs(value->reason ? ")\n" : "\n", out);
+		AUTO_TEXT unsaid = { 0 };
+		result_add_unsaid(result, value->reason, &unsaid);
+		fputs(unsaid.length ? " (" : "", out);
+		print_printable(out, text_string(&unsaid), 0);
+		fputs(unsaid.length ? ")\n" : "\n", out);
 	}
-}
-
-void print_topdown_tree(UNUSED void *self, FILE *out, const struct palette *palette,
-			const struct metric_set *set, const struct metric_value *values)
-{
-	print_topdown_nodes(out, palette, set, values);
-	print_metrics_outside_tree(out, set, values);
 }

@@ -103,7 +103,7 @@ struct pmuscope_error *turns_run(struct turns *turns, const struct cli *cli,
 				 struct comparison *comparison, int *status)
 {
 	TRY(stat_settings_check(turns->settings, true));
-	TRY(measurement_create(cli, turns->settings, NULL, &turns->measurement));
+	TRY(measurement_create(cli, turns->settings, &turns->measurement));
 	for (size_t side = 0; side < N_SIDES; side++) {
 		char **words = NULL;
 		TRY(words_of(turns, comparison->sides[side].label, comparison->arena, &words));

@@ -40,7 +40,7 @@ static void recall_values(const struct metric_set *set, const struct result_valu
 	}
 }
 
-static void print_trees(void *self, size_t block)
+static void print_trees(void *self, const struct result *result, size_t block)
 {
 	const struct tree_printer *trees = self;
 	const struct metric_set *set = saved_metrics_set(trees->analysis->saved);
@@ -57,9 +57,9 @@ static void print_trees(void *self, size_t block)
 		recall_values(set,
 			      block ? &trees->span->places[block - 1].values : &trees->span->total,
 			      cgroups[i], trees->values);
-		print_topdown_nodes(out, trees->printer->palette, set, trees->values);
+		print_topdown_nodes(out, trees->printer->palette, set, trees->values, result);
 		if (trees->analysis->level)
-			print_metrics_outside_tree(out, set, trees->values);
+			print_metrics_outside_tree(out, set, trees->values, result);
 	}
 }
 
@@ -83,7 +83,7 @@ static struct pmuscope_error *print_table_and_tree(struct printer *printer,
 	}
 	TRY(print_result(printer, &rest));
 	if (n_nodes)
-		print_trees(trees, 0);
+		print_trees(trees, result, 0);
 	return NULL;
 }
 

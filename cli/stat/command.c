@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "stat/run.h"
-#include "topdown_tree.h"
 
 /* perf's options that are not here, each with what to do instead. */
 #define LACKING_OPTIONS(X)                                                                   \
@@ -101,9 +100,7 @@ static struct pmuscope_error *run_stat(const struct cli *cli, int argc, char **a
 	TRY(options_parse(cli, argc, argv, take_option, &settings, &command));
 	if (command.n && strcmp(command.words[-1], "--") != 0)
 		TRY(refuse_subcommand(command.words[0]));
-	struct stat_hooks hooks = { .print_metrics =
-					    settings.topdown_level ? print_topdown_tree : NULL };
-	return stat_execute(cli, &settings, &hooks, command, status);
+	return stat_execute(cli, &settings, command, status);
 }
 
 const struct command stat_command = {

@@ -5,6 +5,7 @@
 #include "count/msr/msr.h"
 #include "stat/print.h"
 #include "stat/series.h"
+#include "topdown_tree.h"
 
 enum {
 	EXIT_SIGNAL_BASE = 128
@@ -70,7 +71,7 @@ static void tell_notes(struct job *job, const struct result *result)
 	}
 }
 
-static void print_block(void *self, size_t block)
+static void print_trees(void *self, const struct result *result, size_t block)
 {
 	const struct job *job = self;
 	const struct measurement *measurement = job->measurement;
@@ -78,9 +79,11 @@ static void print_block(void *self, size_t block)
 		const struct metric_choice *choice = &measurement->choices[i];
 		if (choice->cgroup)
 			fprintf(job->printer->out, "%scgroup %s\n", i ? "\n" : "", choice->cgroup);
-		measurement->hooks.print_metrics(
-			measurement->hooks.self, job->printer->out, job->printer->palette,
-			choice->set, job->snapshot->evaluated[block * measurement->n_choices + i]);
+		const struct metric_value *values =
+			job->snapshot->evaluated[block * measurement->n_choices + i];
+		print_topdown_nodes(job->printer->out, job->printer->palette, choice->set, values,
+				    result);
+		print_metrics_outside_tree(job->printer->out, choice->set, values, result);
 	}
 }
 
@@ -181,13 +184,12 @@ static struct pmuscope_error *list_register_writes(const struct measurement *mea
 }
 
 struct pmuscope_error *stat_execute(const struct cli *cli, struct stat_settings *settings,
-				    const struct stat_hooks *hooks, struct operands command,
-				    int *status)
+				    struct operands command, int *status)
 {
 	stat_route_warnings(settings);
 	TRY(stat_settings_check(settings, command.n > 0));
 	AUTO(measurement) measurement = NULL;
-	TRY(measurement_create(cli, settings, hooks, &measurement));
+	TRY(measurement_create(cli, settings, &measurement));
 	measurement->describes_fully = settings->layout == LAYOUT_JSON;
 	if (settings->verbose)
 		TRY(describe_plan(measurement, stderr));
@@ -200,7 +202,7 @@ struct pmuscope_error *stat_execute(const struct cli *cli, struct stat_settings 
 	TRY(open_destination(&job));
 	printer.out = destination.stream;
 	printer.palette = destination.palette;
-	printer.print_block = measurement->hooks.print_metrics ? print_block : NULL;
+	printer.print_block = settings->topdown_level ? print_trees : NULL;
 	printer.self = &job;
 
 	AUTO(series) series = NULL;

@@ -109,14 +109,13 @@ static struct pmuscope_error *make_plan(struct measurement *measurement)
 }
 
 struct pmuscope_error *measurement_create(const struct cli *cli, struct stat_settings *settings,
-					  const struct stat_hooks *hooks, struct measurement **ret)
+					  struct measurement **ret)
 {
 	AUTO(measurement) measurement = calloc(1, sizeof(*measurement));
 	TRY_ALLOC(measurement);
 	TRY(workspace_open(&settings->workspace, cli));
 	measurement->settings = settings;
 	measurement->describes_fully = true;
-	measurement->hooks = hooks ? *hooks : (struct stat_hooks){ 0 };
 	measurement->machine = settings->workspace.machine;
 	measurement->events = &settings->workspace.events;
 	TRY(select_events(measurement));

@@ -38,7 +38,6 @@ struct place {
 struct measurement {
 	struct arena arena;
 	struct stat_settings *settings;
-	struct stat_hooks hooks;
 	struct machine *machine;
 	struct event_list *events;
 

@@ -10,7 +10,7 @@ struct printer {
 	const struct palette *palette;
 	const struct stat_settings *settings; /* its layout, and the options that shape it */
 	/* If set, gives the text of a block: 0 is the total, and I + 1 is place I. */
-	void (*print_block)(void *self, size_t block);
+	void (*print_block)(void *self, const struct result *result, size_t block);
 	void *self;
 
 	bool has_header; /* of a CSV file */

@@ -155,17 +155,13 @@ static bool is_given_by(const char *reason, const char *note)
 	return reason && strstr(note, reason);
 }
 
-/* A reason that a note gives is not given again on each line. */
 static void put_reason(struct page *page, const char *reason)
 {
-	const struct result *result = page->table->result;
-	for (size_t i = 0; i < result->n_notes; i++) {
-		if (is_given_by(reason, result->notes[i]))
-			return;
-	}
-	if (reason) {
+	AUTO_TEXT unsaid = { 0 };
+	result_add_unsaid(page->table->result, reason, &unsaid);
+	if (unsaid.length) {
 		put_left(&page->cursor, "#", 0);
-		put_coloured(page, page->printer->palette->dim, reason);
+		put_coloured(page, page->printer->palette->dim, unsaid.data);
 	}
 }
 
@@ -272,7 +268,8 @@ static void print_blocks(struct page *page)
 			put(&page->cursor, span->places[i].name);
 		if (has_places || page->table->is_interval)
 			end_line(&page->cursor);
-		page->printer->print_block(page->printer->self, has_places + i);
+		page->printer->print_block(page->printer->self, page->table->result,
+					   has_places + i);
 	}
 }
 

@@ -3,7 +3,7 @@
  * for a caller that runs several commands in turn:
  *
  *	stat_settings_check(&settings, true);
- *	measurement_create(cli, &settings, NULL, &measurement);
+ *	measurement_create(cli, &settings, &measurement);
  *	supervisor_open(&supervisor);
  *	series_create(measurement, command, &series);		one for each command
  *	series_run(series, &supervisor);			as often as wanted
@@ -16,26 +16,15 @@
 #include "metric/metric.h"
 #include "stat/settings.h"
 
-/* Any member may be NULL. */
-struct stat_hooks {
-	/* Chooses metrics before those of -M. With this there are no default events. */
-	struct pmuscope_error *(*select_metrics)(void *self, struct metric_set *set);
-	/* Prints text for one place and time, under its heading, in place of counts and metrics. */
-	void (*print_metrics)(void *self, FILE *out, const struct palette *palette,
-			      const struct metric_set *set, const struct metric_value *values);
-	void *self;
-};
-
 /* Checks SETTINGS, counts COMMAND (there may be none), prints, and sets the exit status. */
 struct pmuscope_error *stat_execute(const struct cli *cli, struct stat_settings *settings,
-				    const struct stat_hooks *hooks, struct operands command,
-				    int *status);
+				    struct operands command, int *status);
 
 /* The events, metrics, plan and places that some settings come to. Opens their workspace. */
 struct measurement;
 
 struct pmuscope_error *measurement_create(const struct cli *cli, struct stat_settings *settings,
-					  const struct stat_hooks *hooks, struct measurement **ret);
+					  struct measurement **ret);
 void measurement_destroy(struct measurement *measurement);
 DEFINE_AUTO(measurement)
 

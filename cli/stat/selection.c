@@ -74,8 +74,7 @@ static struct pmuscope_error *add_default_events(struct measurement *measurement
 static bool wants_metrics(const struct measurement *measurement)
 {
 	const struct stat_settings *settings = measurement->settings;
-	return measurement->hooks.select_metrics || settings->topdown_level ||
-	       settings->workspace.metric_spellings.n;
+	return settings->topdown_level || settings->workspace.metric_spellings.n;
 }
 
 /* What follows the events of -e. */
@@ -110,8 +109,6 @@ static struct pmuscope_error *add_metrics(struct measurement *measurement, const
 	struct metric_options options = { .whole_cores = measurement->whole_cores,
 					  .only_core = measurement->only_core };
 	TRY(metric_set_create(measurement->events, &options, &choice->set));
-	if (measurement->hooks.select_metrics)
-		TRY(measurement->hooks.select_metrics(measurement->hooks.self, choice->set));
 	if (settings->topdown_level)
 		TRY(metric_set_select_topdown(choice->set, settings->topdown_level));
 	for (size_t i = 0; i < settings->workspace.metric_spellings.n; i++)

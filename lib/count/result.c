@@ -28,6 +28,21 @@ void result_infer_duration(struct result *result)
 	}
 }
 
+void result_add_unsaid(const struct result *result, const char *reason, struct text *out)
+{
+	if (!reason)
+		return;
+	const char *colon = starts_with(reason, "needs ") ? strstr(reason, ": ") : NULL;
+	size_t length = strlen(reason);
+	for (size_t i = 0; i < result->n_notes; i++) {
+		if (strstr(result->notes[i], reason))
+			return;
+		if (colon && strstr(result->notes[i], colon + strlen(": ")))
+			length = (size_t)(colon - reason);
+	}
+	text_add_bytes(out, reason, length);
+}
+
 struct run_summary summarise_runs(const double *runs, size_t n_runs)
 {
 	/* Welford's method: a sum of squares would cancel for large, nearly equal counts. */

@@ -140,6 +140,18 @@ def test_without_counters_there_is_no_number_and_no_verdict(linux_index, tmp_pat
     assert "Bottleneck" not in text and "stands out" not in text
 
 
+@pytest.mark.parametrize("words", [["topdown", "-l", 2, "-M", "tma_info_thread_ipc"],
+                                   ["stat", "-M", "TopdownL1"]])
+def test_why_there_are_no_counters_is_said_once(linux_index, tmp_path, words):
+    machine = FakePerf(tmp_path, VIRTUAL_MACHINE)
+    text = machine.run(*words, "--catalog", linux_index, "true").stderr
+    assert text.count("hypervisor exposes") == 1 and text.count(" needs ") > 1
+    saved = tmp_path / "saved.json"
+    machine.run(*words, "--catalog", linux_index, "--format", "json", "-o", saved, "true")
+    assert all("hypervisor" in each["reason"] for each in strict_json(saved.read_text())["metrics"])
+    assert run("report", "--catalog", linux_index, saved).stdout.count("hypervisor exposes") == 1
+
+
 def test_a_cpu_with_no_tree_is_told_so(linux_index, tmp_path):
     done = FakePerf(tmp_path, ZEN3).run("topdown", "--catalog", linux_index, "true", status=1)
     assert "no top-down metrics" in done.stderr
