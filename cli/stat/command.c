@@ -15,7 +15,11 @@
 	X(8, 0, "record-tpebs", NULL, "it needs sampling")                                   \
 	X(9, 0, "smi-cost", NULL, "count -e msr/smi/,msr/aperf/,cycles")                     \
 	X(10, 0, "pfm-events", "LIST", "-e takes libpfm4's EVENT:UMASK spelling")            \
-	X(11, 0, "iostat", "[=PORTS]", "count the uncore_iio events with -e")
+	X(11, 0, "iostat", "[=PORTS]", "count the uncore_iio events with -e")                \
+	X(12, 0, "tpebs-mode", "MODE", "it needs sampling")                                  \
+	X(13, 0, "pmu-filter", "PMU", "name the PMU in each event: cpu_core/cycles/")        \
+	X(14, 0, "affinity", NULL, "leave it out; the counts are the same")                  \
+	X(15, 0, "no-affinity", NULL, "leave it out; the counts are the same")
 
 #define AS_OPTION(id, letter, name, value, advice) { id, letter, name, value, NULL },
 #define AS_ADVICE(id, letter, name, value, advice) [id] = (advice),

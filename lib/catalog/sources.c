@@ -3,6 +3,20 @@
 #include "catalog/locate.h"
 #include "catalog/state.h"
 
+static bool is_only_a_name(struct machine *machine)
+{
+	return machine_is_described(machine) && !machine_identity(machine)->id[0];
+}
+
+/* A model that is newer than this program gets its vendor, and so its registers, from its map. */
+static void learn_identity(struct machine *machine, const struct tree_rule *rules, size_t n_rules)
+{
+	struct cpu_identity found;
+	if (is_only_a_name(machine) &&
+	    rules_identify(rules, n_rules, machine_identity(machine), &found))
+		machine_adopt_identity(machine, &found);
+}
+
 static struct pmuscope_error *add_entry(struct catalog *catalog, const char *path,
 					bool is_event_file)
 {
@@ -24,6 +38,7 @@ static struct pmuscope_error *add_entry(struct catalog *catalog, const char *pat
 	if (is_event_file)
 		return formats_read_file(entry->path, &target);
 	TRY(tree_open(entry->path, &catalog->arena, &tree));
+	learn_identity(catalog->machine, tree.rules, tree.n_rules);
 	return tree_read_matching(&tree, &target, &entry->covers_cpu);
 }
 
@@ -51,7 +66,9 @@ struct pmuscope_error *read_entries(struct catalog *catalog, const struct catalo
 		TRY(add_event_file(catalog, options->event_files[i]));
 	for (size_t i = 0; i < options->n_paths; i++)
 		TRY(add_entry(catalog, options->paths[i], false));
-	return options->n_paths ? NULL : add_entry(catalog, "default", false);
+	if (!options->n_paths)
+		TRY(add_entry(catalog, "default", false));
+	return is_only_a_name(catalog->machine) ? gather_layers(catalog) : NULL;
 }
 
 static unsigned next_rank(const struct catalog *catalog)
@@ -155,6 +172,10 @@ static struct pmuscope_error *add_indexes(struct catalog *catalog, struct catalo
 	for (size_t i = 0; i < ARRAY_LENGTH(paths); i++) {
 		if (paths[i] && !entry->indexes[i].path)
 			TRY(index_open(paths[i], &catalog->arena, &entry->indexes[i]));
+		for (size_t s = 0; s < entry->indexes[i].n_sources; s++) {
+			const struct index_source *source = &entry->indexes[i].sources[s];
+			learn_identity(catalog->machine, source->rules, source->n_rules);
+		}
 	}
 	for (enum source_kind kind = 0; kind < SOURCE_KIND_COUNT; kind++)
 		TRY(add_kind(catalog, entry, kind));

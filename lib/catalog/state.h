@@ -40,7 +40,7 @@ struct catalog {
 	const char *gap;
 };
 
-/* Reads the user's files, and no index. */
+/* Reads the user's files, and no index unless only that can tell which CPU --model names. */
 struct pmuscope_error *read_entries(struct catalog *catalog, const struct catalog_options *options);
 
 /* Opens the indexes and finds this CPU's models in them. After a failure it may be called again. */

@@ -69,13 +69,10 @@ static struct pmuscope_error *find_threads(struct counting *counting)
 	return NULL;
 }
 
-static struct pmuscope_error *find_cpus(struct counting *counting)
+static struct pmuscope_error *check_online(struct machine *machine, const struct cpu_list *wanted)
 {
-	struct cpu_list *wanted = &counting->options.target.cpus;
 	const struct cpu_list *online;
-	TRY(machine_online_cpus(counting->machine, &online));
-	if (!wanted->n)
-		*wanted = *online;
+	TRY(machine_online_cpus(machine, &online));
 	for (size_t i = 0; i < wanted->n; i++) {
 		if (cpu_list_has(online, wanted->cpus[i]))
 			continue;
@@ -85,6 +82,16 @@ static struct pmuscope_error *find_cpus(struct counting *counting)
 				 wanted->cpus[i], text_string(&list));
 	}
 	return NULL;
+}
+
+static struct pmuscope_error *find_cpus(struct counting *counting)
+{
+	struct cpu_list *wanted = &counting->options.target.cpus;
+	const struct cpu_list *online;
+	TRY(machine_online_cpus(counting->machine, &online));
+	if (!wanted->n)
+		*wanted = *online;
+	return check_online(counting->machine, wanted);
 }
 
 static struct pmuscope_error *add_reading(struct counting *counting, struct reading reading)
@@ -170,9 +177,17 @@ static struct pmuscope_error *add_box(struct counting *counting, const struct ev
 	const struct count_target *target = &counting->options.target;
 	if (leader->pmu->role == PMU_UNCORE)
 		return add_shared_box(counting, reading);
+	const struct cpu_list *only = leader->on_cpus && leader_box ? &leader_box->cpus : NULL;
+	if (only)
+		TRY(check_online(counting->machine, only));
 	for (size_t i = 0; i < counting->n_threads; i++) {
 		reading.thread = counting->threads[i];
-		TRY(add_reading(counting, reading));
+		if (!only || !only->n)
+			TRY(add_reading(counting, reading));
+		for (size_t j = 0; only && j < only->n; j++) {
+			reading.cpu = only->cpus[j];
+			TRY(add_reading(counting, reading));
+		}
 	}
 	for (size_t i = 0; target->kind == TARGET_CPUS && i < target->cpus.n; i++) {
 		reading.cpu = target->cpus.cpus[i];
@@ -196,6 +211,10 @@ static struct pmuscope_error *add_slot(struct counting *counting, const struct p
 	if (event->cgroup && counting->options.target.kind != TARGET_CPUS)
 		return error_new(PMUSCOPE_ERROR_INVALID,
 				 "a cgroup is counted on CPUs, not for a task; add -a or -C");
+	if (!same_text(event->on_cpus, leader->on_cpus))
+		return error_new(PMUSCOPE_ERROR_INVALID,
+				 "%s and %s are in one group, so they need the same cpu=",
+				 leader->name, event->name);
 	if (!leader->n_boxes)
 		return add_box(counting, leader, NULL, reading);
 

@@ -49,6 +49,11 @@ static void judge(const struct counting *counting, size_t slot, const struct sou
 		return;
 	}
 	const struct event *event = &counting->options.plan->slots[slot].event;
+	if (event->on_cpus && !value->running_ns && value->enabled_ns)
+		value->reason = "the target never ran on those CPUs";
+	/* It never waits for a counter: the rest of a task's time was spent on other CPUs. */
+	if (event->on_cpus)
+		value->enabled_ns = value->running_ns;
 	/* A tool's time is its own running time, and may well be 0. */
 	if (!value->running_ns && !event->tool) {
 		value->status = COUNT_NOT_COUNTED;

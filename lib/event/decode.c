@@ -232,14 +232,6 @@ struct pmuscope_error *encoding_table_decode_select(const struct encoding_table 
 	return NULL;
 }
 
-struct pmuscope_error *event_decode(struct catalog *catalog, const struct event *event,
-				    struct arena *arena, struct event_name **ret, size_t *n_ret)
-{
-	AUTO_ENCODING_TABLE table = { .events.catalog = catalog };
-	TRY(encoding_table_fill(&table));
-	return encoding_table_decode(&table, event, arena, ret, n_ret);
-}
-
 struct pmuscope_error *event_decode_select(struct catalog *catalog, const struct pmu *pmu,
 					   uint64_t select, struct arena *arena,
 					   struct event_name **ret, size_t *n_ret)

@@ -108,7 +108,7 @@ static const char ignored_terms[] = "period metric-id ";
 static const char own_terms[] = "name percore one_unit ";
 static const char sampling_terms[] =
 	"freq call-graph stack-size max-stack nr time inherit no-inherit "
-	"overwrite no-overwrite branch_type aux-output aux-sample-size ";
+	"overwrite no-overwrite branch_type aux-output aux-action aux-sample-size ratio-to-prev ";
 
 struct pmuscope_error *encode_knows_term(const struct pmu *pmu, const char *name, bool *ret)
 {

@@ -25,7 +25,8 @@ static bool same_modifiers(const struct event_modifiers *a, const struct event_m
 
 bool event_same_boxes(const struct event *a, const struct event *b)
 {
-	if (a->n_boxes != b->n_boxes || !same_text(a->box_suffix, b->box_suffix))
+	if (a->n_boxes != b->n_boxes || !same_text(a->box_suffix, b->box_suffix) ||
+	    !same_text(a->on_cpus, b->on_cpus))
 		return false;
 	for (size_t i = 0; a->boxes != b->boxes && i < a->n_boxes; i++) {
 		if (a->boxes[i].name != b->boxes[i].name)
@@ -73,8 +74,8 @@ bool event_same(const struct event *a, const struct event *b)
 struct pmuscope_error *event_restrict_to_user(struct event *event, struct arena *arena)
 {
 	const char *last = strrchr(event->name, ':');
-	bool has_modifiers =
-		ends_with(event->name, "/") || (last && !last[1 + strspn(last + 1, "GHIpPDeWSbR")]);
+	bool has_modifiers = ends_with(event->name, "/") ||
+			     (last && !last[1 + strspn(last + 1, "GHIpPDeWSbRX")]);
 	TRY_ALLOC(event->name =
 			  arena_printf(arena, "%s%su", event->name, has_modifiers ? "" : ":"));
 	event->modifiers.user = true;
@@ -193,6 +194,8 @@ static struct pmuscope_error *describe_terms(const struct event *event, const ch
 		describe_word(event, formats, n_formats, word, out);
 	if (out->length == start)
 		text_add(out, "config=0x0,");
+	if (event->on_cpus)
+		text_printf(out, "cpu=%s,", event->on_cpus);
 	TRY_ALLOC(!out->failed);
 	out->data[out->length - 1] = '/';
 	return NULL;

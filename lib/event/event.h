@@ -31,6 +31,7 @@ struct event {
 	const struct pmu_box *boxes; /* those it is counted on; none if the kernel lacks the PMU */
 	size_t n_boxes;
 	const char *box_suffix; /* "_3" if one box was named of a PMU that the kernel lacks */
+	const char *on_cpus; /* the value of cpu=, if any; its box then lists only those CPUs */
 	const struct event_definition *definition; /* NULL for raw codes and the kernel's names */
 
 	/*
@@ -140,21 +141,6 @@ struct pmuscope_error *event_names(struct catalog *catalog, bool with_tracepoint
 /* Adds the one event that an entry of event_names() stands for. */
 struct pmuscope_error *event_list_add_name(struct event_list *list, const struct event_name *name);
 
-/*
- * Every name that has the encoding of EVENT, generic names first. Failing that, those that lack
- * only an extra register's value, or names with suffixes such as ":c1". The array is in ARENA.
- */
-struct pmuscope_error *event_decode(struct catalog *catalog, const struct event *event,
-				    struct arena *arena, struct event_name **ret, size_t *n_ret);
-
-/*
- * The same for the value of one of PMU's event-select registers; control bits are ignored. On a
- * Pentium that is the whole CESR, which selects two events.
- */
-struct pmuscope_error *event_decode_select(struct catalog *catalog, const struct pmu *pmu,
-					   uint64_t select, struct arena *arena,
-					   struct event_name **ret, size_t *n_ret);
-
 /* Every name with its encoding, for decoding many times at the cost of one. */
 struct encoding_table {
 	struct event_list events; /* set its catalogue, then call encoding_table_fill() */
@@ -166,10 +152,24 @@ struct pmuscope_error *encoding_table_fill(struct encoding_table *table);
 void encoding_table_release(struct encoding_table *table);
 #define AUTO_ENCODING_TABLE CLEANUP(encoding_table_release) struct encoding_table
 
+/*
+ * Every name that has the encoding of EVENT, generic names first. Failing that, those that lack
+ * only an extra register's value, or names with suffixes such as ":c1". The array is in ARENA.
+ */
 struct pmuscope_error *encoding_table_decode(const struct encoding_table *table,
 					     const struct event *event, struct arena *arena,
 					     struct event_name **ret, size_t *n_ret);
+
+/*
+ * The same for the value of one of PMU's event-select registers; control bits are ignored. On a
+ * Pentium that is the whole CESR, which selects two events.
+ */
 struct pmuscope_error *encoding_table_decode_select(const struct encoding_table *table,
 						    const struct pmu *pmu, uint64_t select,
 						    struct arena *arena, struct event_name **ret,
 						    size_t *n_ret);
+
+/* The same, with a table that is made for this one value. */
+struct pmuscope_error *event_decode_select(struct catalog *catalog, const struct pmu *pmu,
+					   uint64_t select, struct arena *arena,
+					   struct event_name **ret, size_t *n_ret);

@@ -7,6 +7,7 @@ library_sources += files(
   'list.c',
   'names.c',
   'nearest.c',
+  'on_cpus.c',
   'resolve.c',
   'spelling.c',
   'syntax.c',

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "event/encode.h"
+#include "formats/formats.h"
 
 static struct machine *machine_of(const struct resolver *resolver)
 {
@@ -120,11 +121,25 @@ static struct pmuscope_error *add_on_targets(const struct resolver *resolver,
 	return NULL;
 }
 
+/* Arm's chips give one PMU's codes different meanings, and a file says which chips it is for. */
+static struct pmuscope_error *check_chip(const struct event_definition *definition,
+					 const struct pmu *pmu)
+{
+	AUTO_TEXT chip = { 0 };
+	if (!definition->compat || !pmu_identifier(pmu, &chip) ||
+	    expression_matches(definition->compat, text_string(&chip)))
+		return NULL;
+	return error_new(PMUSCOPE_ERROR_UNSUPPORTED,
+			 "impossible to encode: it is for the chip %s, and this %s is part of %s",
+			 definition->compat, pmu->name, text_string(&chip));
+}
+
 struct pmuscope_error *resolve_definition(const struct resolver *resolver,
 					  const struct event_definition *definition)
 {
 	struct targets targets;
 	TRY(targets_of_definition(machine_of(resolver), definition, &targets));
+	TRY(check_chip(definition, targets.items[0].pmu));
 	return add_on_targets(resolver, definition, &targets);
 }
 
@@ -159,10 +174,28 @@ static struct pmuscope_error *tidy_twins(const struct resolver *resolver)
 	return NULL;
 }
 
+/* If none is for this chip, the first stays, to say so. */
+static struct pmuscope_error *drop_other_chips(struct machine *machine,
+					       struct event_matches *matches)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < matches->n; i++) {
+		struct targets targets;
+		TRY(targets_of_definition(machine, matches->found[i], &targets));
+		AUTO(pmuscope_error) other = check_chip(matches->found[i], targets.items[0].pmu);
+		if (!other)
+			matches->found[kept++] = matches->found[i];
+	}
+	matches->n = kept ? kept : 1;
+	return NULL;
+}
+
 struct pmuscope_error *resolve_vendor_name(const struct resolver *resolver, const char *name)
 {
 	struct event_matches matches;
 	TRY(catalog_find_event(resolver->list->catalog, name, &matches));
+	if (matches.n > 1)
+		TRY(drop_other_chips(machine_of(resolver), &matches));
 	if (matches.n == 1)
 		return resolve_definition(resolver, matches.found[0]);
 	/* A definition for one core type goes before one for any core, which fills the gaps. */

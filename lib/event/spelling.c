@@ -389,6 +389,7 @@ static struct pmuscope_error *add_any_form(struct parser *parser)
 		TRY(add_slash_form(parser, spelling));
 	else
 		TRY(add_colon_form(parser, spelling));
+	TRY(spelling_take_cpus(resolver, &parser->terms));
 	for (size_t i = 0; i < resolver_found(resolver); i++) {
 		found_event(parser, i)->modifiers = parser->modifiers;
 		TRY(encode_typed_terms(found_event(parser, i), &parser->terms));

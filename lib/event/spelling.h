@@ -17,3 +17,7 @@ struct pmuscope_error *spelling_add_breakpoint(const struct resolver *resolver, 
 struct pmuscope_error *spelling_unknown_event(const struct resolver *resolver, const char *name,
 					      const char *tracefs_problem);
 struct pmuscope_error *spelling_unknown_pmu(const struct resolver *resolver, const char *name);
+
+/* Takes cpu= out of TERMS, and keeps the events that were just added on those CPUs. */
+struct pmuscope_error *spelling_take_cpus(const struct resolver *resolver,
+					  struct typed_terms *terms);

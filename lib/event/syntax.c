@@ -66,7 +66,7 @@ struct pmuscope_error *syntax_split_terms(char *spelling, struct typed_terms *te
 }
 
 /* U and K are free, so they are taken for u and k. */
-static const char modifier_letters[] = "uUkKhGHIDeWPRSbp";
+static const char modifier_letters[] = "uUkKhGHIDeWPRSbXp";
 
 bool syntax_is_modifiers(const char *word)
 {
@@ -75,7 +75,7 @@ bool syntax_is_modifiers(const char *word)
 
 struct pmuscope_error *syntax_add_modifiers(const char *letters, struct event_modifiers *modifiers)
 {
-	bool ignored = false; /* S is about sampling, b about how perf adds up */
+	bool ignored = false; /* S is about sampling, b and X about how perf adds up and groups */
 	bool *const flags[] = {
 		&modifiers->user,
 		&modifiers->user,
@@ -90,6 +90,7 @@ struct pmuscope_error *syntax_add_modifiers(const char *letters, struct event_mo
 		&modifiers->weak,
 		&modifiers->most_precise,
 		&modifiers->retire_latency,
+		&ignored,
 		&ignored,
 		&ignored,
 	};

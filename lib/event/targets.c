@@ -177,8 +177,12 @@ struct pmuscope_error *targets_named(struct event_list *list, const char *name, 
 		*letter = ascii_lower(*letter);
 	const char *plain = prefixed + strlen("uncore_");
 	/* Kernels disagree on the number after Arm's name, and on whether there is one. */
+	if (strcmp(plain, "armv8_pmuv3_0") == 0)
+		TRY(add_exact(list->catalog, plain, IN_THE_KERNEL, ret));
+	if (ret->n)
+		return NULL;
 	if (strcmp(plain, CORE_PMU) == 0 ||
-	    (strcmp(plain, "armv8_pmuv3") == 0 &&
+	    ((strcmp(plain, "armv8_pmuv3") == 0 || strcmp(plain, "armv8_pmuv3_0") == 0) &&
 	     machine_identity(catalog_machine(list->catalog))->vendor == VENDOR_ARM))
 		return targets_of_cores(catalog_machine(list->catalog), ret);
 

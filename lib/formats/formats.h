@@ -92,5 +92,12 @@ struct pmuscope_error *tree_read_matching(const struct definition_tree *tree,
  */
 bool model_pattern_matches(const char *pattern, const struct cpu_identity *identity);
 
+/*
+ * For an identity that is only a name: finds the first CPU that a map's rules give to the model of
+ * that name. False if there is none.
+ */
+bool rules_identify(const struct tree_rule *rules, size_t n_rules, const struct cpu_identity *named,
+		    struct cpu_identity *ret);
+
 /* True if the whole of TEXT matches: for an event's `compat` and a PMU's sysfs identifier. */
 bool expression_matches(const char *expression, const char *text);

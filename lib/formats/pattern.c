@@ -11,6 +11,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "formats/formats.h"
+#include "machine/models.h"
 
 enum {
 	TEXT_LIMIT = 63,
@@ -248,4 +249,51 @@ bool model_pattern_matches(const char *pattern, const struct cpu_identity *ident
 			return false;
 	}
 	return !by_name;
+}
+
+static bool is_first_match(const struct tree_rule *rules, size_t rule,
+			   const struct cpu_identity *identity)
+{
+	if (!model_pattern_matches(rules[rule].pattern, identity))
+		return false;
+	while (rule--) {
+		if (!rules[rule].additional && model_pattern_matches(rules[rule].pattern, identity))
+			return false;
+	}
+	return true;
+}
+
+/* An x86 row starts with its vendor and family; its models are an expression, so each is tried. */
+static bool find_cpu_of_rule(const struct tree_rule *rules, size_t rule, struct cpu_identity *ret)
+{
+	const char *pattern = rules[rule].pattern;
+	uint64_t number;
+	if (starts_with(pattern, "0x") && scan_unsigned(pattern, 16, &number)) {
+		identity_from_midr(number, ret);
+		return true;
+	}
+	char vendor[sizeof("GenuineIntel")];
+	size_t length = strcspn(pattern, "- ");
+	if (pattern[length] != '-' || !scan_unsigned(pattern + length + 1, 10, &number))
+		return false;
+	snprintf(vendor, sizeof(vendor), "%.*s", (int)length, pattern);
+	for (unsigned version = 0; version < 0x1000; version++) {
+		identity_from_x86(vendor, (unsigned)number, version >> 4, version & 0xf,
+				  (struct legacy_features){ 0 }, ret);
+		if (is_first_match(rules, rule, ret))
+			return true;
+	}
+	return false;
+}
+
+bool rules_identify(const struct tree_rule *rules, size_t n_rules, const struct cpu_identity *named,
+		    struct cpu_identity *ret)
+{
+	size_t rule = 0;
+	while (rule < n_rules && !model_pattern_matches(rules[rule].pattern, named))
+		rule++;
+	if (rule == n_rules || !find_cpu_of_rule(rules, rule, ret))
+		return false;
+	memcpy(ret->name, named->name, sizeof(ret->name));
+	return true;
 }

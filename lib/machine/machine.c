@@ -83,6 +83,11 @@ const struct cpu_identity *machine_identity(struct machine *machine)
 	return &machine->identity;
 }
 
+void machine_adopt_identity(struct machine *machine, const struct cpu_identity *identity)
+{
+	machine->identity = *identity;
+}
+
 bool machine_arm_identity(const struct machine *machine, int cpu, struct cpu_identity *ret)
 {
 	long long midr;

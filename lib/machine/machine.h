@@ -27,6 +27,9 @@ const char *machine_root(const struct machine *machine);
 /* True under --model: nothing may be opened or written. */
 bool machine_is_described(const struct machine *machine);
 
+/* Completes a --model that was only a name. Call it before anything asks for the PMUs. */
+void machine_adopt_identity(struct machine *machine, const struct cpu_identity *identity);
+
 /* True with neither --sysroot nor --model. */
 bool machine_is_local(const struct machine *machine);
 

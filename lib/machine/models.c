@@ -10,7 +10,7 @@
 struct x86_model {
 	enum cpu_vendor vendor;
 	uint8_t family;
-	char models[16]; /* hex numbers and ranges */
+	char models[24]; /* hex numbers and ranges */
 	char names[40]; /* Linux's first, then others that --model accepts */
 	enum core_design design;
 	enum uncore_design uncore;
@@ -90,7 +90,8 @@ static const struct x86_model x86_models[] = {
 	FAMILY(AMD, 24, "0-FF", "dhyana", DESIGN_AMD_ZEN, UNCORE_ZEN),
 	FAMILY(AMD, 25, "20-2F 0-F 40-5F", "amdzen3 zen3", DESIGN_AMD_ZEN, UNCORE_ZEN3),
 	FAMILY(AMD, 25, "11 0-FF", "amdzen4 zen4", DESIGN_AMD_ZEN4, UNCORE_ZEN4),
-	FAMILY(AMD, 26, "2 0-FF", "amdzen5 zen5", DESIGN_AMD_ZEN4, UNCORE_ZEN4),
+	FAMILY(AMD, 26, "2 0-2F 40-4F 60-7F", "amdzen5 zen5", DESIGN_AMD_ZEN4, UNCORE_ZEN4),
+	FAMILY(AMD, 26, "50 0-FF", "amdzen6 zen6", DESIGN_AMD_ZEN4, UNCORE_ZEN4),
 };
 
 static const struct {

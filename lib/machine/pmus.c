@@ -298,3 +298,10 @@ bool machine_model_has_pmu(struct machine *machine, const char *name)
 {
 	return layout_names_pmu(machine_identity(machine), name);
 }
+
+bool pmu_identifier(const struct pmu *pmu, struct text *out)
+{
+	return pmu->n_boxes &&
+	       machine_read_text(((const struct pmu_state *)pmu)->machine, out,
+				 PMU_DIRECTORY "/%s/identifier", pmu->boxes[0].name);
+}

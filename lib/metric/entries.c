@@ -1,9 +1,9 @@
 /* Finding the definitions of metrics. */
-#include <regex.h>
 #include <search.h>
 #include <string.h>
 
 #include "formats/difference.h"
+#include "formats/formats.h"
 #include "metric/state.h"
 
 /* Equal names stay in the catalogue's order. */
@@ -13,19 +13,6 @@ static int compare_entries(const void *a, const void *b)
 				  *second = *(struct metric_entry *const *)b;
 	int order = compare_ignoring_case(first->definition->name, second->definition->name);
 	return order ? order : (first > second) - (first < second);
-}
-
-/* PATTERN is a regular expression for the whole of IDENTIFIER. */
-static bool identifier_fits(const char *pattern, const char *identifier)
-{
-	regex_t compiled;
-	regmatch_t match;
-	if (regcomp(&compiled, pattern, REG_EXTENDED) != 0)
-		return false;
-	bool fits = regexec(&compiled, identifier, 1, &match, 0) == 0 && match.rm_so == 0 &&
-		    !identifier[match.rm_eo];
-	regfree(&compiled);
-	return fits;
 }
 
 /* Linux offers every Arm CPU the metrics of every chip's system PMUs, each with a "Compat". */
@@ -41,11 +28,9 @@ static struct pmuscope_error *check_chip(struct machine *machine, struct metric_
 	AUTO_TEXT identifier = { 0 };
 	entry->for_other_chip = true;
 	for (size_t i = 0; i < n_pmus && entry->for_other_chip; i++) {
-		if (pmus[i]->n_boxes && strstr(pmus[i]->name, definition->pmu) &&
-		    machine_read_text(machine, &identifier,
-				      "sys/bus/event_source/devices/%s/identifier",
-				      pmus[i]->boxes[0].name))
-			entry->for_other_chip = !identifier_fits(compat, text_string(&identifier));
+		if (strstr(pmus[i]->name, definition->pmu) && pmu_identifier(pmus[i], &identifier))
+			entry->for_other_chip =
+				!expression_matches(compat, text_string(&identifier));
 	}
 	return NULL;
 }

@@ -274,3 +274,23 @@ def test_make_events_imports_only_when_out_of_date(build, tmp_path):
     assert config("TOY.BOTH", program=program) == "0x111"
     os.truncate(build / "pmuscope.index", 100)
     assert "Imported" in run(build, program=script).stdout
+
+
+@pytest.mark.parametrize("imported", [False, True])
+@pytest.mark.parametrize("architecture, rows, code, encoded, cpu", [
+    ("x86", "AuthenticAMD-27-[0-9A-F],v1,older,core\nAuthenticAMD-27-[[:xdigit:]]+,v1,newer,core",
+     "0x1a0", "0x1000000a0", "AuthenticAMD-27-10-0"),
+    ("arm64", "0x00000000410fdff0,v1,newer,core", "0x8162", "0x8162", "0x00000000410fdff0")])
+def test_a_model_that_only_its_map_knows_gets_its_vendors_registers(tmp_path, imported,
+                                                                    architecture, rows, code,
+                                                                    encoded, cpu):
+    tree = tmp_path / architecture
+    write(tree / "mapfile.csv", f"Family-model,Version,Filename,EventType\n{rows}\n")
+    for model, its_code in [("older", "0x1"), ("newer", code)]:
+        write(tree / model / "pipeline.json",
+              f'[{{"EventName": "wide", "EventCode": "{its_code}"}}]')
+    if imported:
+        run("catalog", "import", tree)
+    words = [] if imported else ["--catalog", tree]
+    assert config("wide", *words, model="newer") == encoded
+    assert cpu in run("catalog", "status", "--model", "newer", *words).stdout

@@ -238,3 +238,29 @@ def test_a_pentiums_register_selects_two_events():
                                       "skl_unc_cbo3::UNC_CBO_XSNP_RESPONSE:HIT_XCORE"])
 def test_one_box_stays_one_box_on_a_cpu_that_is_only_described(skylake, spelling):
     assert encode_one(skylake, spelling)["perf"] == "uncore_cbox_3/event=0x22,umask=0x44/"
+
+
+def test_an_arm_system_event_is_its_own_chips(tmp_path):
+    path = tmp_path / "events.json"
+    path.write_text(json.dumps([
+        {"EventName": name, "EventCode": code, "Unit": "imx8_ddr", "Compat": chip}
+        for name, code, chip in [("reads", "0x2a", "i.MX8MQ"), ("reads", "0x35", "i.MX8M[MN]"),
+                                 ("writes", "0x2b", "i.MX8MQ")]]))
+    device = tmp_path / "sys/bus/event_source/devices/imx8_ddr0"
+    device.mkdir(parents=True)
+    for name, content in {"type": "12", "cpumask": "0", "identifier": "i.MX8MM"}.items():
+        (device / name).write_text(content + "\n")
+    options = ["--catalog", path, "--sysroot", tmp_path]
+    assert encode_one(options, "reads")["config"] == "0x35"
+    assert "for the chip i.MX8MQ" in run("encode", *options, "writes", status=1).stderr
+
+
+def test_arms_pmu_may_have_the_number_that_older_kernels_give_it():
+    assert encode_one(["--model", "hip08"], "armv8_pmuv3_0/event=0x201d/")["config"] == "0x201d"
+
+
+def test_the_cpu_term_takes_a_type_of_core_on_a_pmu_with_no_counters_to_share():
+    hybrid = ["--model", "alderlake"]
+    assert encode_one(hybrid, "msr/smi,cpu=cpu_atom/")["perf"] == "msr/event=0x4,cpu=cpu_atom/"
+    assert "type of core" in run("encode", *hybrid, "msr/tsc,cpu=power/", status=2).stderr
+    assert "-C" in run("encode", *hybrid, "cycles/cpu=0/", status=2).stderr

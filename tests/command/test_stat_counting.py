@@ -401,3 +401,20 @@ def test_the_command_inherits_nothing_of_ours(tmp_path):
                     "[line for line in open('/proc/self/status') if line[:4] in ('SigB', 'SigI')])")
     alone = subprocess.run(report, input="in", capture_output=True, text=True, check=True).stdout
     assert run("stat", "-o", tmp_path / "out", "--append", *report, input="in").stdout == alone
+
+
+@pytest.mark.parametrize("target", [[], ["-a"]])
+def test_the_cpu_term_divides_the_clocks_ticks_and_nothing_is_scaled(target):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2 or not Path("/sys/bus/event_source/devices/msr").exists():
+        pytest.skip("this needs two CPUs and the msr PMU")
+    need_whole_cpus()
+    spin = ("import os, time\n"
+            f"for cpu, end in ({cpus[0]}, 0.3), ({cpus[1]}, 0.6):\n"
+            "    os.sched_setaffinity(0, [cpu])\n"
+            "    while time.process_time() < end: pass")
+    found = stat(*target, "-e", f"msr/tsc,cpu={cpus[0]}/,msr/tsc,cpu={cpus[0]}-{cpus[1]}/",
+                 *python(spin))["counts"]
+    assert [count["status"] for count in found] == ["exact", "exact"]
+    share = 1 / (cpus[1] - cpus[0] + 1) if target else 1 / 2
+    assert found[0]["value"] / found[1]["value"] == pytest.approx(share, abs=0.2)
