@@ -13,13 +13,33 @@ static unsigned smaller(unsigned a, unsigned b)
 }
 
 /* Dots, dashes and underscores are what people mix up most, so they count as one letter. */
-static bool alike(char a, char b)
+static void fold(const char *name, size_t length, unsigned char *folded)
 {
-	return ascii_lower(a) == ascii_lower(b) || (strchr("._-:", a) && strchr("._-:", b));
+	for (size_t i = 0; i < length; i++) {
+		bool separates = name[i] == '.' || name[i] == '-' || name[i] == ':';
+		folded[i] = (unsigned char)(separates ? '_' : ascii_lower(name[i]));
+	}
+}
+
+/* Each letter that only one name has takes an edit. This rules out nearly every candidate. */
+static size_t fewest_edits(const unsigned char *a, size_t a_length, const unsigned char *b,
+			   size_t b_length)
+{
+	uint8_t unmatched[64] = { 0 };
+	size_t shared = 0;
+	for (size_t i = 0; i < a_length; i++)
+		unmatched[a[i] % 64]++;
+	for (size_t i = 0; i < b_length; i++) {
+		bool found = unmatched[b[i] % 64];
+		unmatched[b[i] % 64] -= found;
+		shared += found;
+	}
+	return (a_length > b_length ? a_length : b_length) - shared;
 }
 
 /* Insertions, deletions, replacements and swaps of neighbours. */
-static unsigned edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+static unsigned edit_distance(const unsigned char *a, size_t a_length, const unsigned char *b,
+			      size_t b_length)
 {
 	unsigned rows[3][LONGEST_COMPARED + 1];
 	for (size_t j = 0; j <= b_length; j++)
@@ -29,9 +49,8 @@ static unsigned edit_distance(const char *a, size_t a_length, const char *b, siz
 		row[0] = (unsigned)i;
 		for (size_t j = 1; j <= b_length; j++) {
 			row[j] = smaller(smaller(above[j], row[j - 1]) + 1,
-					 above[j - 1] + !alike(a[i - 1], b[j - 1]));
-			if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) &&
-			    alike(a[i - 2], b[j - 1]))
+					 above[j - 1] + (a[i - 1] != b[j - 1]));
+			if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
 				row[j] = smaller(row[j], rows[(i - 2) % 3][j - 2] + 1);
 		}
 	}
@@ -45,7 +64,12 @@ static unsigned distance_between(const char *typed, const char *candidate)
 		return TOO_FAR;
 	unsigned tolerated = 1 + (unsigned)typed_length / 4;
 	if (length <= typed_length + tolerated && typed_length <= length + tolerated) {
-		unsigned distance = edit_distance(typed, typed_length, candidate, length);
+		unsigned char a[LONGEST_COMPARED], b[LONGEST_COMPARED];
+		fold(typed, typed_length, a);
+		fold(candidate, length, b);
+		unsigned distance = fewest_edits(a, typed_length, b, length) <= tolerated
+					    ? edit_distance(a, typed_length, b, length)
+					    : TOO_FAR;
 		if (distance <= tolerated)
 			return distance;
 	}
