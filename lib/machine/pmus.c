@@ -203,18 +203,43 @@ static struct pmuscope_error *describe_cores(struct machine *machine, struct pmu
 	return NULL;
 }
 
-static struct pmuscope_error *find_cores(struct machine *machine)
+static struct pmuscope_error *list_cores(struct machine *machine, struct pmu_set *cores)
 {
 	TRY(list_kinds(machine));
-	struct pmu_set cores = { 0 };
 	struct pmu_state *big = find_member(&machine->listed, "cpu_core");
 	if (big)
-		TRY(add_member(machine, &cores, big));
+		TRY(add_member(machine, cores, big));
 	for (size_t i = 0; i < machine->listed.n; i++) {
 		struct pmu_state *state = machine->listed.members[i];
 		if (state->pmu.role == PMU_CORE && state != big)
-			TRY(add_member(machine, &cores, state));
+			TRY(add_member(machine, cores, state));
 	}
+	return NULL;
+}
+
+/* An x86 CPU with one type of core calls its PMU "cpu", which saves listing hundreds of boxes. */
+static struct pmuscope_error *find_only_core(struct machine *machine, struct pmu_set *cores)
+{
+	AUTO_TEXT type = { 0 };
+	bool found;
+	TRY(machine_read_file(machine, &type, &found, PMU_DIRECTORY "/cpu/type"));
+	/* A saved root's files may be those of another CPU than it names. */
+	if (!found)
+		return machine_is_local(machine) ? NULL : list_cores(machine, cores);
+	struct pmu_state *state;
+	TRY(new_kind(machine, cores, "cpu", &state));
+	TRY_ALLOC(ARENA_PUSH(&machine->arena, state->pmu.boxes, state->pmu.n_boxes));
+	state->pmu.boxes[0].name = state->pmu.name;
+	return NULL;
+}
+
+static struct pmuscope_error *find_cores(struct machine *machine)
+{
+	const struct cpu_identity *identity = machine_identity(machine);
+	bool one_type = identity->design != DESIGN_UNKNOWN && identity->design != DESIGN_ARMV8 &&
+			identity->small_design == DESIGN_UNKNOWN;
+	struct pmu_set cores = { 0 };
+	TRY(one_type ? find_only_core(machine, &cores) : list_cores(machine, &cores));
 	if (!cores.n)
 		TRY(describe_cores(machine, &cores));
 	for (size_t i = 0; i < cores.n; i++)
@@ -236,6 +261,7 @@ struct pmuscope_error *machine_core_pmus(struct machine *machine, const struct p
 static struct pmuscope_error *gather_all(struct machine *machine)
 {
 	struct pmu_set all = { 0 };
+	TRY(list_kinds(machine));
 	if (!machine->cores.n)
 		TRY(find_cores(machine));
 	for (size_t i = 0; i < machine->cores.n; i++)
