@@ -22,8 +22,9 @@ ROOT = Path(__file__).resolve().parents[1]
 ON_X86 = platform.machine() == "x86_64"
 
 CORRECTIONS = {
-    # AMD specifies 4 cycles for a load with a simple address; LLVM's model has 5 for every load.
-    ("znver3", "latency", "mov rax, [rax]"): 4.0,
+    # A load with a simple address takes 4 cycles here; LLVM's models have 5 for every load.
+    **{(model, "latency", "mov rax, [rax]"): 4.0
+       for model in ("haswell", "broadwell", "skylake", "skylake-avx512", "cascadelake", "znver3")},
     # There are two FMA pipes. LLVM 14 has 1.00, and later versions 0.50.
     ("znver3", "throughput", "vfmadd231pd ymm0, ymm14, ymm15"): 0.5,
 }
@@ -163,6 +164,7 @@ def main() -> int:
     cases = x86_cases() if ON_X86 else arm64_cases()
     passed = 0
     everything: list[Run] = []
+    misses: list[Run] = []
     for case in cases:
         expected = published(case, cpu_model)
         idle = [measure(options.program, case, cpus[0]) for _ in range(options.runs)]
@@ -171,13 +173,16 @@ def main() -> int:
         close = [close_runs(runs, expected) for runs in (idle, loaded)]
         passed += min(close) >= 0.95 * options.runs
         everything += idle + loaded
+        misses += [run for run in idle + loaded if not close_runs([run], expected)]
         median = statistics.median(run.cycles for run in idle + loaded)
         print(f"| `{case.instructions[0]}` | {case.kind} | {expected:.2f} | {median:.2f} | "
               f"{close[0]}/{options.runs} | {close[1]}/{options.runs} |", flush=True)
 
     seconds = sorted(run.seconds for run in everything)
     print(f"\n{passed} of {len(cases)} cases pass. {sum(not run.stable for run in everything)} of "
-          f"{len(everything)} runs called themselves unstable. A run takes "
+          f"{len(everything)} runs called themselves unstable, and so did "
+          f"{sum(not run.stable for run in misses)} of the {len(misses)} that were not close. "
+          f"A run takes "
           f"{statistics.median(seconds):.3f} s (median); 95% take under "
           f"{seconds[int(0.95 * len(seconds))]:.3f} s.")
     return 0 if passed >= 15 else 1
