@@ -188,6 +188,7 @@ def test_published_configs_give_a_line_for_each_event(tmp_path, name):
     assert [line.rsplit(": ", 1)[0] for line in done.stdout.splitlines()] == defined, done.stderr
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the files are for x86")
 @pytest.mark.parametrize("name", [*CONFIGS, "samples/spr-memory.json", "samples/event_set_p5.c",
                                   "samples/skylake-uncore-cache.json"])
 def test_published_configs_are_accepted_on_this_machine(name):
