@@ -226,9 +226,9 @@ static struct pmuscope_error *find_only_core(struct machine *machine, struct pmu
 	/* A saved root's files may be those of another CPU than it names. */
 	if (!found)
 		return machine_is_local(machine) ? NULL : list_cores(machine, cores);
-	struct pmu_state *state;
+	struct pmu_state *state = NULL;
 	TRY(new_kind(machine, cores, "cpu", &state));
-	TRY_ALLOC(ARENA_PUSH(&machine->arena, state->pmu.boxes, state->pmu.n_boxes));
+	TRY_ALLOC(state && ARENA_PUSH(&machine->arena, state->pmu.boxes, state->pmu.n_boxes));
 	state->pmu.boxes[0].name = state->pmu.name;
 	return NULL;
 }
