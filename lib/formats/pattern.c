@@ -87,8 +87,9 @@ static bool is_literal(const struct matcher *self, const char *at)
 	       next != '*' && next != '+' && next != '?' && next != '{';
 }
 
-static uint64_t match_literal(const struct matcher *self, char wanted, uint64_t from)
+static uint64_t match_literal(struct matcher *self, char wanted, uint64_t from)
 {
+	self->failed |= ++self->steps > STEP_LIMIT;
 	uint64_t reached = 0;
 	for (; from; from &= from - 1) {
 		if (self->text[__builtin_ctzll(from)] == wanted)
