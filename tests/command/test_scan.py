@@ -88,12 +88,11 @@ def test_by_default_there_are_twenty_samples_of_100_ms_that_do_not_drift(tmp_pat
 
 def test_a_late_sample_does_not_move_the_schedule(tmp_path):
     machine = FakeMsr(tmp_path, "skylake")
-    stall = "sleep 0.05; kill -STOP $PPID; sleep 0.25; kill -CONT $PPID; exec sleep 60"
-    samples = machine.scan("-I", 200, "-n", 8, "sh", "-c", stall)["samples"]
-    # On a slow machine the shell may miss the first sample.
-    late = next(i for i, each in enumerate(samples) if each["elapsed_ns"] >= 250_000_000)
+    stall = "kill -STOP $PPID; sleep 0.3; kill -CONT $PPID; exec sleep 60"
+    samples = machine.scan("-I", 200, "-n", 6, "sh", "-c", stall)["samples"]
+    assert samples[0]["elapsed_ns"] >= 300_000_000
     # After a delay that stayed, all would be at least half a period late.
-    assert min(each["time_ns"] % 200_000_000 for each in samples[late + 1:]) < 90_000_000
+    assert min(each["time_ns"] % 200_000_000 for each in samples[1:]) < 90_000_000
 
 
 @pytest.mark.parametrize("step, row", [
