@@ -180,9 +180,12 @@ static struct pmuscope_error *drop_other_chips(struct machine *machine,
 {
 	size_t kept = 0;
 	for (size_t i = 0; i < matches->n; i++) {
-		struct targets targets;
-		TRY(targets_of_definition(machine, matches->found[i], &targets));
-		AUTO(pmuscope_error) other = check_chip(matches->found[i], targets.items[0].pmu);
+		AUTO(pmuscope_error) other = NULL;
+		if (matches->found[i]->compat) {
+			struct targets targets;
+			TRY(targets_of_definition(machine, matches->found[i], &targets));
+			other = check_chip(matches->found[i], targets.items[0].pmu);
+		}
 		if (!other)
 			matches->found[kept++] = matches->found[i];
 	}

@@ -239,11 +239,13 @@ static struct pmuscope_error *keep_libpfm4_box(const struct parser *parser)
 	const char *number = unit ? unit + strlen(unit) : NULL;
 	while (number && number[-1] >= '0' && number[-1] <= '9')
 		number--;
-	for (size_t i = 0; number && *number && i < resolver_found(parser->resolver); i++) {
+	if (!number || !*number)
+		return NULL;
+	const char *ending = arena_printf(&parser->resolver->list->arena, "_%s", number);
+	TRY_ALLOC(ending);
+	for (size_t i = 0; i < resolver_found(parser->resolver); i++) {
 		struct event *event = found_event(parser, i);
 		size_t box = 0;
-		const char *ending = arena_printf(&parser->resolver->list->arena, "_%s", number);
-		TRY_ALLOC(ending);
 		if (!event->n_boxes)
 			event->box_suffix = ending;
 		if (event->n_boxes < 2)

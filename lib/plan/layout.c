@@ -21,7 +21,7 @@ struct layout {
 
 static bool same_place(const struct event *a, const struct event *b)
 {
-	if (strcmp(a->cgroup ? a->cgroup : "", b->cgroup ? b->cgroup : "") != 0)
+	if (!same_text(a->cgroup, b->cgroup))
 		return false;
 	if (a->pmu->role == PMU_SOFTWARE && b->pmu->role == PMU_SOFTWARE)
 		return true;
